@@ -1,0 +1,44 @@
+"""Times and durations. Inside softgauge both are whole milliseconds; a time counts from 1970 in UTC."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_UNITS = {"d": 86_400_000, "h": 3_600_000, "min": 60_000, "s": 1000, "ms": 1}
+_DURATION = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_UNITS)})")
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_millis(moment: datetime) -> int:
+    """Convert an aware time. It rounds up, so that no reading moves into an earlier row."""
+    return -((_EPOCH - moment) // _MILLISECOND)
+
+
+def to_datetime(millis: int) -> datetime:
+    return _EPOCH + millis * _MILLISECOND
+
+
+def iso(millis: int) -> str:
+    """Spell a time as `2026-03-01T08:00:00Z`, with milliseconds only where it has some."""
+    spelled = to_datetime(millis).isoformat(timespec="milliseconds" if millis % 1000 else "seconds")
+    return spelled.removesuffix("+00:00") + "Z"
+
+
+def parse_duration(text: object) -> int:
+    """Read a duration such as `200ms`, `1.5s`, `16min`, `1h` or `90d`."""
+    match = _DURATION.fullmatch(text.strip()) if isinstance(text, str) else None
+    if match is None:
+        raise ValueError(
+            f'{text!r} is not a duration; write it with a unit, as "30s", "16min", "1h" or "90d"'
+        )
+    return round(float(match[1]) * _UNITS[match[2]])
+
+
+def spell_duration(millis: int) -> str:
+    """Spell a duration in the largest unit that divides it."""
+    return next(f"{millis // size}{unit}" for unit, size in _UNITS.items() if millis % size == 0)
