@@ -1,0 +1,1 @@
+"""Historian exports, as they are really saved, read into one `Series` for each tag."""

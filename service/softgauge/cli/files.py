@@ -1,0 +1,99 @@
+"""How commands take history files: `FILE...`, the options for reading them, and times such as `--from`."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+
+import typer
+
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.options import Options, find_zone
+from softgauge_connectors.times import to_millis
+
+if TYPE_CHECKING:
+    from softgauge.config import Config
+    from softgauge_connectors.reading import Series
+
+_HELP = {
+    "timezone": "Zone of the files' times that have no offset, if not the plant's: America/Chicago.",
+    "dates": "How to read a date such as 01/02/03, where the file does not settle it.",
+    "time_format": "A strptime pattern for the times, such as '%d%m%Y %H%M'.",
+    "time_column": "The name of the column that holds the times.",
+    "encoding": "Such as utf-8, utf-16, gbk or latin-1.",
+    "separator": "The character between cells; 'tab' for a tab.",
+    "decimal": "The decimal mark, where numbers such as 1,234 do not settle it.",
+    "good_quality": "The quality codes that mean good, with commas between: 0 or 192,216.",
+    "sheet": "The one sheet of a workbook to read.",
+}
+
+
+@dataclass(frozen=True)
+class Files:
+    """History files, and how to read them."""
+
+    paths: list[Path]
+    options: Options
+
+
+def takes_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Put `FILE...` and the reading options in the place of a command's parameter `files: Files`."""
+    signature = inspect.signature(command)
+    paths = Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Historian exports: CSV, Excel or Parquet.")
+    ]
+    parameters = [
+        p.replace(annotation=paths) if p.name == "files" else p for p in signature.parameters.values()
+    ]
+    for name, kind in get_type_hints(Options).items():
+        option = Annotated[kind, typer.Option(help=_HELP[name], rich_help_panel="Reading the files")]  # type: ignore[valid-type]
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        )
+
+    @functools.wraps(command)
+    def gather(files: list[Path] | None, **arguments: Any) -> None:
+        options = Options(**{name: arguments.pop(name) for name in _HELP})
+        command(files=Files(files or [], options), **arguments)
+
+    gather.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    gather.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gather
+
+
+def read_files(config: "Config", files: Files) -> "dict[str, Series]":
+    """Read the config's tags, keyed by tag name, and say on stderr what was read, bad and skipped."""
+    import numpy as np
+    import pandas as pd
+
+    from softgauge_connectors.reading import Series
+    from softgauge_connectors.settings import suggest
+
+    options = replace(files.options, timezone=files.options.timezone or config.plant.timezone)
+    table = pd.concat([pd.read_csv(path, index_col=0, parse_dates=True) for path in files.paths]).sort_index()
+    time = table.index.tz_localize(options.timezone).as_unit("ms").asi8
+    found = {}
+    for name, tag in config.tags.items():
+        if (column := tag.column or name) in table:
+            value = table[column].to_numpy(float)
+            kept = np.isfinite(value)
+            found[name] = Series(time[kept], value[kept], kept[kept])
+        elif any(name in sensor.tags for sensor in config.sensors.values()):
+            raise InputError(f"no file has a column {column!r}; {suggest(column, table)}")
+    print(f"Read {sum(map(len, found.values())):,} readings of {len(found)} tags.", file=sys.stderr)
+    return found
+
+
+def parse_time(text: str, timezone: str) -> int:
+    """Read a time from the command line, in `timezone` unless it has an offset."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(
+            f"{text!r} is not a time; write it as 2026-03-11, 2026-03-11T08:00 or 2026-03-11T08:00+08:00"
+        ) from None
+    return to_millis(moment if moment.tzinfo else moment.replace(tzinfo=find_zone(timezone)))
