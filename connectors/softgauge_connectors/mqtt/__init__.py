@@ -1,0 +1,1 @@
+"""Forecasts published to an MQTT broker."""

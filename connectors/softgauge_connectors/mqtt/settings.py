@@ -1,0 +1,48 @@
+"""The config table for MQTT. The config imports this module, so it does not import aiomqtt."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from softgauge_connectors.settings import ConfigPath, Secret, Settings
+from softgauge_connectors.urls import check_url
+
+
+def _url(url: str) -> str:
+    return check_url(url, ("mqtts", "mqtt"), "mqtts://host:8883")
+
+
+def _topic(topic: str) -> str:
+    if not topic or topic[0] == "$" or topic[-1] == "/" or set(topic) & set("+#\0"):
+        raise ValueError('write a topic such as "plant/softgauge", with no + or #, and no / at the end')
+    return topic
+
+
+class MqttSettings(Settings):
+    """A broker that speaks MQTT 5."""
+
+    kind: Literal["mqtt"] = "mqtt"
+    url: Annotated[str, AfterValidator(_url)] = Field(description="mqtts:// for TLS; mqtt:// for none.")
+    topic: Annotated[str, AfterValidator(_topic)] = Field("softgauge", description="Starts every topic.")
+    user: str | None = None
+    password: Secret | None = None
+    clear_password: bool = Field(False, description="Allow the password to be sent without TLS.")
+    ca: ConfigPath | None = Field(None, description="Who signed the broker; by default the system's list.")
+    certificate: ConfigPath | None = Field(None, description="Ours, for a broker that asks for one.")
+    key: ConfigPath | None = None
+
+    @model_validator(mode="after")
+    def _whole_and_private(self) -> Self:
+        if self.password and not self.user:
+            raise ValueError("a password needs a user")
+        if (self.certificate is None) != (self.key is None):
+            raise ValueError("give certificate and key together")
+        if not self.tls and (self.ca or self.certificate):
+            raise ValueError("ca and certificate need TLS; start the url with mqtts://")
+        if not self.tls and self.password and not self.clear_password:
+            raise ValueError("mqtt:// sends the password in clear; use mqtts://, or clear_password = true")
+        return self
+
+    @property
+    def tls(self) -> bool:
+        return self.url.lower().startswith("mqtts:")
