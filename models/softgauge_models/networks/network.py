@@ -1,0 +1,91 @@
+"""A trained network: a member that forecasts, and its stored form."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import safetensors.torch
+import torch
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from softgauge_models.arrays import Floats
+from softgauge_models.errors import DataError
+from softgauge_models.networks.examples import CHUNK, Framing
+from softgauge_models.networks.features import cut_windows, extract
+from softgauge_models.networks.layers import build
+from softgauge_models.networks.settings import Design
+
+FORMAT = 1
+_DESIGN = TypeAdapter(Design)
+
+
+def _digest(about: dict[str, object], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(about, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().tobytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Nothing changes a network once it is made: training and fine-tuning give new ones."""
+
+    framing: Framing
+    module: nn.Module
+
+    @property
+    def lookback(self) -> int:
+        return self.framing.design.lookback
+
+    @property
+    def horizon(self) -> int:
+        return self.framing.horizon
+
+    def forecast(self, rows: Floats, count: int) -> Floats:
+        """Give the path from each of the last `count` rows; NaN where the window has no target value."""
+        design, scales = self.framing.design, self.framing.scales
+        paths = np.empty((count, self.horizon))
+        origins = np.arange(len(rows) - count, len(rows))
+        for start in range(0, count, CHUNK):
+            chunk = slice(start, start + CHUNK)
+            features = extract(cut_windows(rows, origins[chunk], design.lookback), design, scales)
+            with torch.inference_mode():
+                parts = self.module(torch.from_numpy(features.steps)).numpy()
+            paths[chunk] = features.level[:, None] + parts.sum(axis=1) * scales[0]
+        return paths
+
+    def to_bytes(self) -> bytes:
+        """Give a safetensors file, whose metadata has the design and a digest of the whole."""
+        tensors = {**self.module.state_dict(), "scales": torch.from_numpy(self.framing.scales)}
+        about = {"format": FORMAT, "design": asdict(self.framing.design), "horizon": self.horizon}
+        about["digest"] = _digest(about, tensors)
+        return safetensors.torch.save(tensors, {"network": json.dumps(about)})
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Network":
+        try:
+            tensors = safetensors.torch.load(stored)
+            # The library reads metadata from a path only. The header is JSON, after its length in 8 bytes.
+            header = json.loads(stored[8 : 8 + int.from_bytes(stored[:8], "little")])
+            about = json.loads(header["__metadata__"]["network"])
+            if about["format"] > FORMAT:
+                raise DataError("the model file is from a newer release of softgauge; upgrade")
+            if about.pop("digest") != _digest(about, tensors):
+                raise ValueError("its digest differs")
+            scales = tensors.pop("scales").numpy()
+            framing = Framing(_DESIGN.validate_python(about["design"]), about["horizon"], scales)
+            module = build(framing.design, len(scales), framing.horizon)
+            module.load_state_dict(tensors)
+        except DataError:
+            raise
+        except (SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
+            raise DataError("the model file is damaged; use an earlier version, or train again") from error
+        return cls(framing, module)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Network"], tuple[bytes]]:
+        """Travel to a worker as bytes: torch would pass each tensor as a handle to shared memory."""
+        return Network.from_bytes, (self.to_bytes(),)
