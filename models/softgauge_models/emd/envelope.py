@@ -1,12 +1,15 @@
 """The extrema of a signal, and the cubic envelopes through them.
 
-Positions are held as floats, which is exact, so that one scratch array serves every step.
+Positions are held as floats, which is exact, so that one scratch array serves every step. Indices in the
+hot loops are cast to unsigned, which spares Numba its test for negative ones.
 """
 
 import numpy as np
 
 from softgauge_models.arrays import Floats, kernel
 
+STRIDE = 4
+"""How many points of a spline are drawn at once."""
 MIRRORED = 2
 """The most knots that an envelope gains beyond each end of the signal."""
 
@@ -22,7 +25,7 @@ def find_extrema(signal: Floats, at: Floats) -> int:
     size = len(signal)
     if size < 3:
         return 0
-    count = np.uint64(0)
+    count = 0
     before = 0.0
     start = 0
     for i in range(size - 1):
@@ -30,14 +33,14 @@ def find_extrema(signal: Floats, at: Floats) -> int:
         if step == 0:
             continue
         if start == i:
-            at[count] = i
-            count += np.uint64(before * step < 0)  # no branch: in noise, none could be predicted
+            at[np.uint64(count)] = i
+            count += before * step < 0  # no branch: in noise, none could be predicted
         elif start != 1 and step * (before if start else signal[-1] - signal[-2]) < 0:
-            at[count] = np.rint((start + i) / 2)
-            count += np.uint64(1)
+            at[np.uint64(count)] = np.rint((start + i) / 2)
+            count += 1
         before = step
         start = i + 1
-    return np.int64(count)  # type: ignore[return-value]
+    return count
 
 
 @kernel
@@ -74,8 +77,8 @@ def place_knots(signal: Floats, at: Floats, count: int, parity: int, x: Floats, 
     """Fill `x` and `y` with the knots of one envelope, and give the range of indices that they take."""
     k = MIRRORED
     for source in range(parity, count, 2):
-        x[k] = at[source]
-        y[k] = signal[np.uint64(at[source])]
+        position = at[np.uint64(source)]
+        x[np.uint64(k)], y[np.uint64(k)] = position, signal[np.uint32(position)]
         k += 1
     low = _mirror(signal, at, count, -1, parity, x, y, MIRRORED - 1) + 1
     return low, _mirror(signal, at, count, 1, parity, x, y, k)
@@ -121,20 +124,25 @@ def fit_spline(x: Floats, y: Floats, slope: Floats, ratio: Floats) -> None:
 
 
 @kernel
-def draw_spline(x: Floats, y: Floats, slope: Floats, out: Floats) -> None:
-    """Evaluate the spline at 0, 1, 2, ... The knots reach at least to both ends of `out`."""
-    size = len(out)
+def draw_spline(x: Floats, y: Floats, slope: Floats, size: int, out: Floats) -> None:
+    """Evaluate the spline at 0 to `size - 1`, which its knots span. `out` has `STRIDE` places to spare.
+
+    Each piece is drawn in whole strides, and the next one overwrites the excess. Most pieces of a fast mode
+    take one stride, so the processor can predict the loop.
+    """
+    end = size - 1.0
     for k in range(len(x) - 1):
         start, level, rise = x[k], y[k], slope[k]
         inverse = 1 / (x[k + 1] - start)
         chord = (y[k + 1] - level) * inverse
         excess = (rise + slope[k + 1] - 2 * chord) * inverse
         square, cube = (chord - rise) * inverse - excess, excess * inverse
-        i, stop = np.uint64(max(start, 0.0)), np.uint64(min(max(x[k + 1], 0.0), size))
-        t = i - start
-        while i < stop:
-            out[i] = level + t * (rise + t * (square + t * cube))
-            t += 1
-            i += np.uint64(1)
-    if x[-1] == size - 1:
-        out[-1] = y[-1]
+        position, stop = max(start, 0.0), min(x[k + 1], end + 1)
+        while position < stop:
+            i = np.uint32(position)
+            for j in range(STRIDE):
+                t = position - start + j
+                out[i + np.uint32(j)] = level + t * (rise + t * (square + t * cube))
+            position += STRIDE
+    if x[-1] == end:
+        out[size - 1] = y[-1]

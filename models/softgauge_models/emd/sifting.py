@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softgauge_models.arrays import Floats, kernel
-from softgauge_models.emd.envelope import MIRRORED, draw_spline, find_extrema, fit_spline, place_knots
+from softgauge_models.emd.envelope import MIRRORED, STRIDE, draw_spline, find_extrema, fit_spline, place_knots
 from softgauge_models.errors import DataError
 
 _MOST_SIFTS = 999
@@ -47,7 +47,7 @@ def checked(signal: ArrayLike) -> Floats:
 @kernel
 def workspace(size: int) -> Floats:
     """Make the scratch array that `sift` needs for signals of up to `size` points. One serves one thread."""
-    return np.empty((8, size + 2 * MIRRORED))
+    return np.empty((8, size + max(2 * MIRRORED, STRIDE)))
 
 
 @kernel
@@ -90,10 +90,10 @@ def sift(signal: Floats, out: Floats, work: Floats) -> int:
 
 @kernel
 def _sift_mode(mode: Floats, work: Floats) -> int:
-    """Take away the envelopes' mean, in place, until a mode is left. Count its extrema; -1 if it is a trend."""
+    """Subtract the envelopes' mean, in place, until a mode is left. Count its extrema; -1 for a trend."""
     size = len(mode)
     at, x, y, slope, ratio = work[2], work[3], work[4], work[5], work[6]
-    mean, other = work[0, :size], work[1, :size]
+    mean, other = work[0], work[1]
     count = find_extrema(mode, at)
     for _ in range(_MOST_SIFTS):
         if count < 3:
@@ -104,7 +104,7 @@ def _sift_mode(mode: Floats, work: Floats) -> int:
             low, high = place_knots(mode, at, count, parity, x, y)
             knots, heights = x[low:high], y[low:high]
             fit_spline(knots, heights, slope, ratio)
-            draw_spline(knots, heights, slope, work[parity, :size])
+            draw_spline(knots, heights, slope, size, work[parity])
             for k in range(len(heights)):
                 astride &= sign * heights[k] >= 0
             sign = -sign
