@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.emd import SIZE, agrees, random_windows, real_windows
 from softgauge_models.emd import decompose, sifting, split
+from softgauge_models.emd.bands import band, frequency
 from softgauge_models.emd.library import library_modes
 from softgauge_models.errors import DataError
 
@@ -86,3 +87,11 @@ def test_the_noise_assisted_methods_sum_back_and_take_a_flat_signal(method):
 
 def test_the_worked_example_holds():
     assert doctest.testmod(sifting) == (0, 1)
+
+
+@pytest.mark.parametrize("length", [220, 880])
+@pytest.mark.parametrize(("period", "expected"), [(5, "high"), (11, "middle"), (44, "low")])
+def test_a_band_depends_on_the_period_and_not_on_the_length(length, period, expected):
+    cycles = frequency(np.sin(2 * np.pi * np.arange(length) / period + 1))
+    assert cycles == pytest.approx(220 / period, abs=0.5)
+    assert band(cycles) == expected
