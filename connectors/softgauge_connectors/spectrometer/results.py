@@ -1,0 +1,29 @@
+"""Optical constants as CSV."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+_COLUMNS = b"frequency_thz,n,k,alpha_per_cm,eps_real,eps_imag"
+
+
+def write_constants(path: Path, tables: Sequence[tuple[str, NDArray[np.float64]]]) -> None:
+    """Write each scan's rows of the six columns. With several scans, a seventh holds the scan's name."""
+    several = len(tables) > 1
+    parts = [_COLUMNS + b",scan" * several + b"\n"]
+    for name, rows in tables:
+        end = (b"," + _cell(name)) * several + b"\n"
+        # orjson spells numbers about ten times as fast as numpy.savetxt.
+        spelled = orjson.dumps(rows.round(7), option=orjson.OPT_SERIALIZE_NUMPY)
+        parts.append(spelled[2:-2].replace(b"],[", end) + end)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"".join(parts))
+
+
+def _cell(text: str) -> bytes:
+    """Quote a name, so that a spreadsheet takes it for neither a formula nor several cells."""
+    guard = "'" if text.lstrip().startswith(("=", "+", "-", "@")) else ""
+    return '"{}{}"'.format(guard, text.replace('"', '""')).encode(errors="replace")

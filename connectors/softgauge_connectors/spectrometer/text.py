@@ -1,0 +1,160 @@
+"""Scans as text. Menlo, Toptica and plain files differ only in their headers and separators."""
+
+import json
+import re
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.spectrometer.scan import Scan, length_in, trace
+
+_SIMULATED = "Simulated by softgauge"
+_NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_ROW = re.compile(
+    rf"[\s;,|]*(?>{_NUMBER})(?:[\s;,|]+(?>{_NUMBER}))+[\s;,|]*|[\s,]*[-+.\deE]+,[-+.\deE]+[\s,]*"
+)
+_CELL = re.compile(r"[^\s;,|]")
+_PLAIN_SIGNS = {'"': "", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\r\r\n": "\n"}
+_MOST_HEADER_LINES = 1000
+_SPECTRUM = re.compile(r"freq|wavenumber|^\W*(f\W+)?[tg]hz\W*$")
+_TIME = re.compile(r"time|delay|zeit|^t\b|^ps$")
+_UNIT = re.compile(r"(?<![a-z])(fs|ps|ns|mm|um)(?![a-z])")
+_PS_PER_UNIT = {"fs": 1e-3, "ps": 1.0, "ns": 1e3}
+
+
+def decode(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content), errors="replace")
+
+
+def parse_text(name: str, content: bytes) -> Scan:
+    text = decode(content)
+    for sign, plain in _PLAIN_SIGNS.items():
+        text = text.replace(sign, plain)
+    lines = text.splitlines()
+    first = _first_row(name, lines)
+    header = [line for line in lines[:first] if _CELL.search(line)]
+    separator = _separator(lines[first])
+    rows = _rows(name, lines, first, separator)
+    if not text[-1].isspace() and _cut_short(lines[-9:]):
+        raise _truncated(name, len(lines))
+
+    titles = _titles(header, separator, rows.shape[1])
+    time, signal, reference = _columns(name, titles, rows)
+    stated = next((line for line in header if "thickness" in line.lower()), "")
+    return Scan(
+        name,
+        *trace(name, time, signal),
+        thickness_mm=length_in(stated),
+        reference=None if reference is None else Scan(f"{name} (Ref.signal)", *trace(name, time, reference)),
+        simulated=any(_SIMULATED in line for line in header),
+    )
+
+
+def write_simulated(
+    path: Path, time: NDArray[np.float64], field: NDArray[np.float64], thickness_mm: float | None = None
+) -> None:
+    """Write a scan as ScanControl lays it out, marked so that nothing takes it for a measurement."""
+    header = [f"# {_SIMULATED}, in the layout of Menlo Systems ScanControl", f"# Start: {time[0]:.8f} ps"]
+    if thickness_mm is not None:
+        header.append(f"# Thickness: {thickness_mm:g} mm")
+    header.append("# Time [ps]\tTHz Signal [a.u.]\n")
+    rows = ("%.8f\t%.8f\n" * len(time)) % tuple(np.column_stack([time, field]).ravel().tolist())
+    path.write_text("\n".join(header) + rows, encoding="ascii")
+
+
+def _first_row(name: str, lines: list[str]) -> int:
+    """Find where three rows of numbers follow each other, since a header may hold a line of numbers too."""
+    filled = ((number, line) for number, line in enumerate(lines) if _CELL.search(line))
+    run: list[int] = []
+    for number, line in islice(filled, _MOST_HEADER_LINES):
+        run = [*run, number] if _ROW.fullmatch(line[:1000]) else []
+        if len(run) == 3:
+            return run[0]
+    raise InputError(
+        f"{name} has no rows of time and signal; it is empty, truncated or still being written, "
+        "or is not a text or dotTHz scan"
+    )
+
+
+def _separator(row: str) -> str | None:
+    """Give what parts the columns, or None for spaces. Beside any other separator, a comma is decimal."""
+    for separator in ";|\t":
+        if separator in row.strip():
+            return separator
+    return "," if "," in row and not re.search(r"\d +[-+\d]", row) else None
+
+
+def _rows(name: str, lines: list[str], first: int, separator: str | None) -> NDArray[np.float64]:
+    last = len(lines)
+    while not re.match(r"[\s;,|]*[-+.\d]", lines[last - 1]):
+        last -= 1  # a footer
+    body = lines[first:last]
+    if separator != "," and "," in "".join(body):
+        body = [line.replace(",", ".") for line in body]
+    edges = f" \t{separator or ''}"
+    body = [line.strip(edges) for line in body]
+    try:
+        return np.loadtxt(body, delimiter=separator, ndmin=2)
+    except ValueError:
+        width = len(body[0].split(separator))
+        place = next((place for place, line in enumerate(body) if not _whole(line, separator, width)), 0)
+    if place == len(body) - 1:
+        raise _truncated(name, last)
+    raise InputError(f"{name}, line {first + place + 1}: expected {width} numbers, not {body[place][:40]!r}")
+
+
+def _whole(line: str, separator: str | None, width: int) -> bool:
+    line = line.partition("#")[0]
+    cells = line.split(separator)
+    return not line or (len(cells) == width and all(re.fullmatch(_NUMBER, cell.strip()) for cell in cells))
+
+
+def _cut_short(lines: list[str]) -> bool:
+    """Tell whether the last number lacks the fixed decimals or the exponent of those above it."""
+    *above, last = (re.sub(r"\d", "0", re.split(r"[\s;,|]", line.strip())[-1]) for line in lines)
+    decimals = {len(number.partition(".")[2]) for number in above}
+    return len(decimals) == 1 and "0" in last and len(last.partition(".")[2]) < min(decimals) <= 12
+
+
+def _truncated(name: str, line: int) -> InputError:
+    return InputError(f"{name} stops in the middle of line {line}; it is truncated, or still being written")
+
+
+def _titles(header: list[str], separator: str | None, width: int) -> list[str]:
+    """Give each column's title in lower case, joined with a row of units where there is one."""
+    titles = [""] * width
+    for line in header[:-3:-1]:
+        cells = re.split(re.escape(separator) if separator else r"\s+(?![\[(])", line.lower().strip("#% "))
+        cells = [cell.strip() for cell in cells if cell.strip()]
+        if len(cells) == width - 1 > 1:
+            cells.insert(0, "")  # a data frame's index has no title
+        if len(cells) != width:
+            break
+        titles = [f"{cell} {title}".strip() for cell, title in zip(cells, titles, strict=True)]
+        if any(_TIME.search(title) or _SPECTRUM.search(title) for title in titles):
+            break
+    return titles
+
+
+def _columns(
+    name: str, titles: list[str], rows: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64] | None]:
+    """Pick the time, the signal, and the reference that a Toptica file carries."""
+    if any(_SPECTRUM.search(title) for title in titles):
+        raise InputError(f"{name} holds a spectrum, not a waveform; export the time trace instead")
+    clock = next((place for place, title in enumerate(titles) if _TIME.search(title)), 0)
+    others = [place for place in range(len(titles)) if place != clock]
+    references = [place for place in others if titles[place].startswith("ref") and len(others) > 1]
+    signals = [place for place in others if place not in references]
+    if len(signals) > 1:
+        signals = [place for place in signals if re.search("signal|sample|field|amplitude", titles[place])]
+    if len(signals) != 1:
+        raise InputError(f"{name} has {len(titles)} columns; title one 'Time' and one 'Signal', or keep two")
+    unit = match[1] if (match := _UNIT.search(titles[clock])) else "ps"
+    if unit not in _PS_PER_UNIT:
+        raise InputError(f"{name} gives the delay in {unit}; export it as a time in ps")
+    reference = rows[:, references[0]] if references and rows[:, references[0]].any() else None
+    return rows[:, clock] * _PS_PER_UNIT[unit], rows[:, signals[0]], reference

@@ -1,0 +1,163 @@
+"""Optical constants of slabs from their scans, many at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from softgauge_models.arrays import Bools, Floats
+from softgauge_models.errors import DataError
+from softgauge_models.thz.pulse import Pulse, Waveform, find_pulse
+from softgauge_models.thz.slab import Complexes, single_pass_index, solve_index
+from softgauge_models.thz.transmission import (
+    LIGHT_MM_PER_PS,
+    Pair,
+    padded_length,
+    pair_up,
+    transmit,
+)
+
+_THICKNESS_MM = (0.005, 100.0)
+_INDEX = (1.008, 20.0)
+_MOST_GAIN = 0.25
+"""In nepers. A shifted focus can add this much to the field; more means that the inputs are wrong."""
+_BATCH = 16
+"""Scans transformed together: enough to spread NumPy's overhead, and few enough to stay in the cache."""
+
+
+@dataclass(frozen=True)
+class Slab:
+    """A scan through a sample, the scan of the empty beam, and the sample's thickness."""
+
+    sample: Waveform
+    reference: Waveform
+    thickness_mm: float
+
+
+@dataclass(frozen=True)
+class Constants:
+    """One slab at its usable frequencies. `traces` and `amplitudes` hold the sample, then the reference."""
+
+    name: str
+    frequency: Floats
+    index: Complexes
+    time: Floats
+    """Of the sample's trace, in ps after the reference's pulse."""
+    traces: Floats
+    amplitudes: Floats
+    delay: float
+    """The phase delay in ps, weighted to the strong part of the band."""
+    window_ps: float
+
+    @property
+    def alpha_per_cm(self) -> Floats:
+        """The absorption coefficient of power."""
+        return 40 * np.pi * self.frequency * self.index.imag / LIGHT_MM_PER_PS
+
+    @property
+    def permittivity(self) -> Complexes:
+        return self.index**2
+
+    @property
+    def table(self) -> Floats:
+        """A row for each frequency: it, n, k, alpha, and the real and imaginary permittivity."""
+        index, permittivity = self.index, self.permittivity
+        return np.column_stack(
+            [self.frequency, index.real, index.imag, self.alpha_per_cm, permittivity.real, permittivity.imag]
+        )
+
+
+def optical_constants(
+    slabs: Sequence[Slab], *, window_ps: float | None = None, published: bool = False
+) -> list[Constants]:
+    """Give each slab's constants, in order. A result does not depend on the rest of the batch.
+
+    `window_ps` is how much to keep after the pulse; echoes inside it are modelled. `published` uses the
+    paper's formulas, which allow for neither reflection nor echoes.
+    """
+    pairs = list(_pairs(slabs, window_ps))
+    alike = defaultdict(list)
+    for place, pair in enumerate(pairs):
+        alike[pair.sample.step, padded_length(pair), _echoes_seen(pair)].append(place)
+    found: dict[int, Constants] = {}
+    for places in alike.values():
+        for first in range(0, len(places), _BATCH):
+            batch = places[first : first + _BATCH]
+            found.update(zip(batch, _solve([pairs[place] for place in batch], published), strict=True))
+    return [found[place] for place in range(len(pairs))]
+
+
+def _pairs(slabs: Sequence[Slab], window_ps: float | None) -> Iterator[Pair]:
+    references: dict[int, Pulse] = {}
+    for slab in slabs:
+        if not _THICKNESS_MM[0] <= slab.thickness_mm <= _THICKNESS_MM[1]:
+            raise DataError(
+                f"{slab.sample.name}: a thickness of {slab.thickness_mm:g} mm is outside "
+                f"{_THICKNESS_MM[0]:g} to {_THICKNESS_MM[1]:g}; check that its unit is mm"
+            )
+        if id(slab.reference) not in references:
+            references[id(slab.reference)] = find_pulse(slab.reference)
+        reference = references[id(slab.reference)]
+        yield pair_up(find_pulse(slab.sample, reference.step), reference, slab.thickness_mm, window_ps)
+
+
+def _echoes_seen(pair: Pair) -> int:
+    """Count the echoes inside the window that are above about 1e-4 of the pulse."""
+    index = min(max(pair.echo * LIGHT_MM_PER_PS / (2 * pair.thickness_mm), 1.5), _INDEX[1])
+    return int(min(pair.tail / pair.echo, 1 - 4.6 / np.log((index - 1) / (index + 1))))
+
+
+def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:
+    seen = transmit(pairs, _echoes_seen(pairs[0]))
+    thickness = np.array([pair.thickness_mm for pair in pairs])
+    rows, columns = np.nonzero(seen.usable)
+    frequency, phase = seen.frequency[columns], seen.phase[seen.usable]
+    amplitudes = np.abs(seen.spectra[:, rows, columns])
+    depth = 2 * np.pi * frequency * thickness[rows] / LIGHT_MM_PER_PS
+    plain = single_pass_index(np.log(amplitudes[1] / amplitudes[0]), phase, depth)
+    index = solve_index(plain, depth, seen.echoes[:, rows, columns])
+
+    ends = np.cumsum(seen.usable.sum(axis=1))
+    for row, pair in enumerate(pairs):
+        own = slice(ends[row - 1] if row else 0, ends[row])
+        weight = amplitudes[0, own] ** 2 * frequency[own]
+        delay = float(weight @ phase[own] / (2 * np.pi * weight @ frequency[own]))
+        strong = (amplitudes[1, own] > 0.1 * amplitudes[1, own].max()) & (frequency[own] > 0.25)
+        _check_delay(pair, delay)
+        _check_gain(pair, index[own].imag * depth[own], strong, float(seen.frequency[0]))
+        kept = own.start + np.flatnonzero(np.isfinite(index[own]))
+        yield Constants(
+            pair.sample.name,
+            frequency[kept],
+            (plain if published else index)[kept],
+            seen.time + pair.delay,
+            seen.traces[:, row],
+            amplitudes[:, kept],
+            delay,
+            pair.tail,
+        )
+
+
+def _check_delay(pair: Pair, delay: float) -> None:
+    index = 1 + delay * LIGHT_MM_PER_PS / pair.thickness_mm
+    if delay < 0.1 and index < 1.2:
+        raise DataError(
+            f"{pair.sample.name} arrives with its reference {pair.reference.name}; "
+            "they are the same scan or swapped, or no sample was in the beam"
+        )
+    if not _INDEX[0] <= index <= _INDEX[1]:
+        raise DataError(
+            f"{pair.sample.name}: a delay of {delay:.3g} ps in a thickness of {pair.thickness_mm:g} mm "
+            f"means n = {index:.4g}; check that the thickness's unit is mm"
+        )
+
+
+def _check_gain(pair: Pair, absorbed: Floats, strong: Bools, spacing: float) -> None:
+    """Refuse a slab that lets through more than its faces allow, over 0.1 THz or more."""
+    if np.count_nonzero(strong & ~(absorbed > -_MOST_GAIN)) * spacing >= 0.1:
+        raise DataError(
+            f"{pair.sample.name} transmits more than a slab of this delay and a thickness of "
+            f"{pair.thickness_mm:g} mm can; check that the thickness's unit is mm, and that the reference "
+            "is the empty beam at the same gain"
+        )

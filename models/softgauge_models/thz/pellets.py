@@ -1,0 +1,67 @@
+"""Scans of pellets whose gangue content is known, and ways to divide them that never split a pellet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from softgauge_models.arrays import Bools, Floats, Ints
+from softgauge_models.errors import DataError
+
+FOLDS = 5
+_LEAST_PELLETS = 2 * FOLDS
+
+
+@dataclass(frozen=True)
+class Pellets:
+    """A row for each scan. As in the paper, pure gangue is never regressed: it only serves the physics."""
+
+    features: Floats
+    gangue: Floats
+    pellet: Ints
+
+    def __getitem__(self, rows: Bools) -> "Pellets":
+        return Pellets(self.features[rows], self.gangue[rows], self.pellet[rows])
+
+    @property
+    def pure_gangue(self) -> Bools:
+        return np.asarray(self.gangue == 100)
+
+    @property
+    def mixtures(self) -> "Pellets":
+        return self[~self.pure_gangue]
+
+    @property
+    def count(self) -> int:
+        return len(np.unique(self.pellet))
+
+    def check(self) -> None:
+        """Refuse a set that is too small to cross-validate."""
+        mixtures = self.mixtures
+        contents = len(np.unique(mixtures.gangue))
+        if mixtures.count < _LEAST_PELLETS or contents < 3:
+            raise DataError(
+                f"cross-validation needs {_LEAST_PELLETS} pellets and 3 gangue contents under 100 %; "
+                f"the table has {mixtures.count} and {contents}"
+            )
+
+    def ranks(self, seed: int) -> Ints:
+        """Number the mixtures' pellets by content, with ties in random order; -1 for pure gangue."""
+        names, first, rows = np.unique(self.pellet, return_index=True, return_inverse=True)
+        order = np.lexsort((np.random.default_rng(seed).random(len(names)), self.gangue[first]))
+        return np.where(self.pure_gangue, -1, np.argsort(order)[rows])
+
+    def folds(self, seed: int) -> Iterator[Bools]:
+        """Give the scans that each fold holds out. Every fold gets pellets from the whole range."""
+        ranks = self.ranks(seed)
+        for fold in range(min(FOLDS, ranks.max() + 1)):
+            yield (ranks >= 0) & (ranks % FOLDS == fold)
+
+    def thinned(self, count: int, seed: int) -> "Pellets":
+        """Keep `count` of the mixtures' pellets, spread over the range, and the pure gangue."""
+        ranks = self.ranks(seed)
+        return self[(ranks < 0) | np.isin(ranks, np.rint(np.linspace(0, ranks.max(), count)))]
+
+    def pellet_means(self, values: Floats) -> Floats:
+        """Average rows of values over each pellet's scans."""
+        return np.array([values[self.pellet == name].mean(axis=0) for name in np.unique(self.pellet)])

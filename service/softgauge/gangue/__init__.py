@@ -1,0 +1,1 @@
+"""Terahertz files joined to the terahertz models: what the commands and the live gauge share."""

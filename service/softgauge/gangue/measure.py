@@ -1,0 +1,66 @@
+"""From one scan to a gangue content and its quality."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from softgauge.gangue.slabs import slab_of
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.record import Quality
+from softgauge_connectors.spectrometer import Scan
+from softgauge_models.thz.calibration import Calibration
+from softgauge_models.thz.constants import optical_constants
+from softgauge_models.thz.features import features_of
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Percent by mass, with a 90 % interval."""
+
+    thickness_mm: float
+    value: float
+    lower: float
+    upper: float
+    reasons: tuple[str, ...]
+
+    @property
+    def quality(self) -> Quality:
+        return "uncertain" if self.reasons else "good"
+
+
+def load_calibration(path: Path) -> Calibration:
+    return Calibration.from_bytes(str(path), path.read_bytes())
+
+
+def save_calibration(path: Path, calibration: Calibration) -> None:
+    """Replace the file in one step, since a running gauge may be reading it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.part")
+    draft.write_bytes(calibration.to_bytes())
+    draft.replace(path)
+
+
+def measure(
+    calibration: Calibration,
+    sample: Scan,
+    reference: Scan,
+    thickness_mm: float | None,
+    usual_mm: float | None = None,
+) -> Measurement:
+    # A gauge scans to one recipe, so a short scan was cut at the end of a line, where no reader can tell.
+    span, whole = np.ptp(sample.time), np.ptp(reference.time)
+    if span < 0.98 * whole:
+        raise InputError(
+            f"{sample.name} covers {span:.1f} ps and its reference {whole:.1f}; "
+            "it is truncated, or still being written"
+        )
+    slab = slab_of(sample, reference, thickness_mm, usual_mm)
+    estimate = calibration.estimate(features_of(optical_constants([slab])[0]))
+    doubts = {
+        "unlike_calibration": estimate.unlike,
+        "simulated_calibration": calibration.facts.simulated,
+        "simulated_scan": sample.simulated or reference.simulated,
+    }
+    value, lower, upper = (round(number, 2) for number in (estimate.value, estimate.lower, estimate.upper))
+    return Measurement(slab.thickness_mm, value, lower, upper, tuple(filter(doubts.get, doubts)))
