@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -32,12 +33,20 @@ ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
 """Relative to the config file, whose folder is `folder` in the validation context."""
 
 
-def suggest(name: str, known: Any) -> str:
+def suggest(name: str, known: Iterable[str]) -> str:
     """Give the end of a message about an unknown name: the nearest known one, or the first few."""
     names = list(known)
     if nearest := difflib.get_close_matches(name, names, n=1):
         return f"did you mean {nearest[0]!r}?"
     return f"choose from {', '.join(names[:12])}" if names else "none is defined"
+
+
+def refuse_unknown_keys(table: Any, model: type[BaseModel]) -> Any:
+    if isinstance(table, dict):
+        for key in table:
+            if key not in model.model_fields:
+                raise ValueError(f"unknown key {key!r}; {suggest(key, model.model_fields)}")
+    return table
 
 
 class Settings(BaseModel):
@@ -50,11 +59,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, table: Any) -> Any:
-        if isinstance(table, dict):
-            for key in table:
-                if key not in cls.model_fields:
-                    raise ValueError(f"unknown key {key!r}; {suggest(key, cls.model_fields)}")
-        return table
+        return refuse_unknown_keys(table, cls)
 
 
 class Secret(Settings):

@@ -1,0 +1,48 @@
+"""Read the config file, and say in one line what is wrong with it."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from softgauge.config.plant import Config
+from softgauge_connectors.errors import InputError
+
+
+def load_config(path: Path) -> Config:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the config: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    try:
+        return Config.model_validate(document, context={"folder": path.resolve().parent})
+    except ValidationError as error:
+        raise InputError(f"{path}: {_first_fault(error, document)}") from None
+
+
+def _first_fault(error: ValidationError, document: dict[str, Any]) -> str:
+    faults = error.errors()
+    key = _key(faults[0], document)
+    # A key that takes several types has a fault for each; our own words, if any, say most.
+    fault = next((f for f in faults if f["type"] == "value_error" and _key(f, document) == key), faults[0])
+    message = "is missing" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
+    return f"{key}: {message}" if key else message
+
+
+def _key(fault: Any, document: Any) -> str:
+    """Spell a fault's place as the user wrote it, without the branches of unions that pydantic adds."""
+    parts = []
+    for part in fault["loc"]:
+        if (isinstance(document, dict) and part in document) or (
+            isinstance(document, list) and isinstance(part, int) and part < len(document)
+        ):
+            document = document[part]
+            parts.append(str(part))
+    if fault["type"] == "missing":
+        parts.append(str(fault["loc"][-1]))
+    return ".".join(parts)

@@ -1,0 +1,99 @@
+"""The whole config file, and the rules that hold between its tables."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from softgauge.config.gauge import GaugeSettings
+from softgauge.config.sensor import SensorSettings
+from softgauge.config.service import ServiceSettings, TokenSettings, TrainingSettings
+from softgauge.config.tag import TagSettings
+from softgauge_connectors.mqtt.settings import MqttSettings
+from softgauge_connectors.opcua.settings import ServerSettings, SourceSettings, WriteSettings
+from softgauge_connectors.settings import Settings, suggest
+from softgauge_connectors.times import spell_duration
+
+
+def _plain(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise ValueError("this name goes into URLs, topics and files: use up to 64 letters, digits, _ and -")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_plain)]
+TagName = Annotated[str, Field(min_length=1, max_length=200)]
+OutputSettings = Annotated[ServerSettings | WriteSettings | MqttSettings, Field(discriminator="kind")]
+
+
+class PlantSettings(Settings):
+    timezone: str
+    """The IANA zone of times that are written without an offset."""
+    name: str = ""
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f'{name!r} is not a time zone; use a name such as "Asia/Shanghai"') from None
+        return name
+
+
+class Config(Settings):
+    plant: PlantSettings
+    service: ServiceSettings = {}  # type: ignore[assignment]  # noqa: RUF012
+    training: TrainingSettings = Field(default_factory=TrainingSettings)
+    tokens: dict[Name, TokenSettings] = Field(default_factory=dict)
+    sources: dict[Name, SourceSettings] = Field(default_factory=dict)
+    gauges: dict[Name, GaugeSettings] = Field(default_factory=dict)
+    tags: dict[TagName, TagSettings] = Field(default_factory=dict)
+    sensors: dict[Name, SensorSettings] = Field(default_factory=dict)
+    outputs: dict[Name, OutputSettings] = Field(default_factory=dict)
+
+    def columns(self, sensor: str) -> tuple[str, ...]:
+        """The tags on a sensor's grid: its own, and then those that take them out of service."""
+        own = self.sensors[sensor].tags
+        return tuple(dict.fromkeys((*own, *filter(None, (self.tags[tag].maintenance for tag in own)))))
+
+    @field_validator("tags")
+    @classmethod
+    def _add_gauges(cls, tags: dict[str, TagSettings], info: Any) -> dict[str, TagSettings]:
+        for name, gauge in info.data.get("gauges", {}).items():
+            if name in tags:
+                raise ValueError(f"{name!r} is a gauge, which makes its own tag; remove it from here")
+            age = spell_duration(gauge.valid_for)
+            tags[name] = TagSettings.model_validate({"unit": "%", "max_age": age})
+        return tags
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for key, name, known in self._references():
+            if name is not None and name not in known:
+                raise ValueError(f"{key}: {name!r} is not defined; {suggest(name, known)}")
+        folded = [name.casefold() for name in (*self.sensors, *self.gauges)]
+        if len(set(folded)) < len(folded):
+            raise ValueError("sensors: each sensor and gauge needs a name of its own, letter case aside")
+        if self.service.clock == "data" and any(tag.source for tag in self.tags.values()):
+            raise ValueError('service.clock: "data" takes pushed readings only, but some tags have a source')
+        return self
+
+    def _references(self) -> Iterator[tuple[str, str | None, dict[str, Any]]]:
+        for name, tag in self.tags.items():
+            yield f"tags.{name}.source", tag.source, self.sources
+            yield f"tags.{name}.maintenance", tag.maintenance, self.tags
+        for name, output in self.outputs.items():
+            for sensor_name in output.sensors if isinstance(output, WriteSettings) else ():
+                yield f"outputs.{name}.sensors", sensor_name, self.sensors | self.gauges
+        for name, sensor in self.sensors.items():
+            named = {
+                "target": [sensor.target],
+                "inputs": sensor.inputs,
+                "running": [condition.tag for condition in sensor.running],
+                "control": sensor.control.tags if sensor.control else (),
+            }
+            for key, tags in named.items():
+                yield from ((f"sensors.{name}.{key}", tag, self.tags) for tag in tags)

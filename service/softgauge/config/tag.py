@@ -1,0 +1,51 @@
+"""`[tags.<name>]`: where a tag comes from, and the checks on its readings."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from softgauge_connectors.opcua.settings import NodeText
+from softgauge_connectors.settings import Duration, Settings
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] >= pair[1]:
+        raise ValueError("write it as [low, high], with low below high")
+    return pair
+
+
+Limits = Annotated[tuple[float, float], AfterValidator(_rising)]
+
+
+class TagSettings(Settings):
+    unit: str = ""
+    range: Limits | None = None
+    """A reading outside it, by more than 0.5 % of its span, is bad."""
+    source: str | None = None
+    """A name from `[sources]`. A tag with none is pushed over HTTP."""
+    node: NodeText | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+    """The source's value times `scale`, plus `offset`, is in `unit`."""
+    column: str | None = None
+    """Its name in history files, where that is not its own."""
+    status: bool = True
+    """Whether a reading that its sender marks Bad or Uncertain is refused."""
+    max_age: Duration | None = None
+    """How long a reading stands for the rows after it; five periods by default."""
+    spike: bool | Annotated[float, Field(gt=1)] | None = None
+    """A jump of this many typical changes is masked until the next reading confirms it."""
+    frozen: bool | Duration | None = None
+    """How long an unchanged value is believed; `true` learns that from the meter."""
+    maintenance: str | None = None
+    """A tag that is true while this meter is out of service."""
+
+    @model_validator(mode="after")
+    def _source_and_node(self) -> Self:
+        if (self.source is None) != (self.node is None):
+            raise ValueError("give both source and node, or neither for a tag that is pushed over HTTP")
+        if self.source is None and (self.scale, self.offset) != (1, 0):
+            raise ValueError("scale and offset apply to a source; push and import values in the tag's unit")
+        if self.scale == 0:
+            raise ValueError("scale cannot be 0")
+        return self
