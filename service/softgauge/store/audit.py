@@ -1,0 +1,53 @@
+"""The audit trail: who changed what, and when."""
+
+import sqlite3
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from softgauge.store.readings import EARLIEST, LATEST
+
+
+@dataclass(frozen=True)
+class Entry:
+    time: int
+    who: str
+    """A token's name, "command line", or "softgauge" for what the service did by itself."""
+    action: str
+    subject: str
+    """The sensor, tag or output that it concerns, if any."""
+    detail: dict[str, Any]
+
+
+class Audit:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def add(self, entry: Entry) -> None:
+        row = (entry.time, entry.who, entry.action, entry.subject, orjson.dumps(entry.detail, default=str))
+        self._database.execute("INSERT INTO audit VALUES (?, ?, ?, ?, ?)", row)
+
+    def entries(
+        self,
+        after: int = EARLIEST,
+        until: int = LATEST,
+        *,
+        action: str | None = None,
+        subject: str | None = None,
+        limit: int = 100,
+    ) -> list[Entry]:
+        """Give the newest entries in `(after, until]`, newest first."""
+        wanted = {
+            name: value for name, value in (("action", action), ("subject", subject)) if value is not None
+        }
+        rows = self._database.execute(
+            f"""SELECT * FROM audit WHERE time > ? AND time <= ? {"".join(f" AND {name} = ?" for name in wanted)}
+                ORDER BY time DESC, rowid DESC LIMIT ?""",
+            (after, until, *wanted.values(), limit),
+        )
+        return [Entry(time, who, act, about, orjson.loads(detail)) for time, who, act, about, detail in rows]
+
+    def prune(self, before: int) -> None:
+        """Configs stay, since an old one may still be in force."""
+        self._database.execute("DELETE FROM audit WHERE time < ? AND action != 'config'", (before,))

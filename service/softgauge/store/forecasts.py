@@ -1,0 +1,90 @@
+"""Stored forecasts: one row each, as issued and never rewritten. Paths and members are kept for less long."""
+
+import sqlite3
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+
+from softgauge.forecast import Advice, Forecast
+from softgauge.store.database import transaction
+from softgauge.store.readings import EARLIEST, LATEST
+
+_COLUMNS = ("sensor", "issued_at", "period", "steps", "quality", "value", "lower", "upper")
+_FACTS = ("reasons", "trend", "advice", "advice_withheld", "lab_corrected", "skill", "inputs", "data_age")
+_SPAN = "sensor = ? AND issued_at > ? AND issued_at <= ?"
+
+
+class Forecasts:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def add(self, forecasts: Collection[Forecast]) -> None:
+        rows = (
+            (
+                *(getattr(each, name) for name in _COLUMNS),
+                each.advice.value if each.advice else None,
+                each.measured,
+                each.model_version,
+                orjson.dumps([getattr(each, name) for name in _FACTS]),
+            )
+            for each in forecasts
+        )
+        paths = (
+            (each.issued_at, each.sensor, each.path.astype("<f8").tobytes(), orjson.dumps(each.members))
+            for each in forecasts
+            if len(each.path)
+        )
+        with transaction(self._database):
+            self._database.executemany(f"INSERT OR IGNORE INTO forecasts VALUES ({'?,' * 11}?)", rows)
+            self._database.executemany("INSERT OR IGNORE INTO paths VALUES (?, ?, ?, ?)", paths)
+
+    def between(self, sensor: str, after: int = EARLIEST, until: int = LATEST) -> Iterator[Forecast]:
+        """Give the forecasts issued in `(after, until]`, oldest first."""
+        rows = self._database.execute(
+            f"""SELECT {", ".join(_COLUMNS)}, measured, model_version, facts, path, members
+                FROM forecasts LEFT JOIN paths USING (issued_at, sensor) WHERE {_SPAN} ORDER BY issued_at""",
+            (sensor, after, until),
+        )
+        for *columns, measured, model_version, facts, path, members in rows:
+            fields = dict(zip((*_COLUMNS, *_FACTS), (*columns, *orjson.loads(facts)), strict=True))
+            fields["reasons"] = tuple(fields["reasons"])
+            fields["advice"] = fields["advice"] and Advice(**fields["advice"])
+            if path:
+                fields |= {
+                    "path": np.frombuffer(path, "<f8").reshape(-1, 3),
+                    "members": orjson.loads(members),
+                }
+            yield Forecast(**fields, measured=measured, model_version=model_version)
+
+    def at(self, sensor: str, issued_at: int) -> Forecast | None:
+        return found[0] if (found := [*self.between(sensor, issued_at - 1, issued_at)]) else None
+
+    def outline(self, sensor: str, after: int, until: int, horizon: int) -> dict[int, tuple[Any, ...]]:
+        """Give value, lower, upper, quality and advice by time of issue, for forecasts of that horizon."""
+        rows = self._database.execute(
+            f"""SELECT issued_at, value, lower, upper, quality, advice FROM forecasts
+                WHERE {_SPAN} AND steps * period = ?""",
+            (sensor, after, until, horizon),
+        )
+        return {row[0]: row[1:] for row in rows}
+
+    def newest(self, sensor: str, until: int = LATEST) -> int | None:
+        """Give the time of the newest forecast issued by `until`."""
+        query = f"SELECT max(issued_at) FROM forecasts WHERE {_SPAN}"
+        newest: int | None = self._database.execute(query, (sensor, EARLIEST, until)).fetchone()[0]
+        return newest
+
+    def sensors(self) -> list[str]:
+        names = [""]
+        query = "SELECT min(sensor) FROM forecasts WHERE sensor > ?"  # one index seek for each sensor
+        while name := self._database.execute(query, (names[-1],)).fetchone()[0]:
+            names.append(name)
+        return names[1:]
+
+    def prune(self, before: int, paths_before: int) -> None:
+        with transaction(self._database):
+            spans = [(sensor, EARLIEST, before - 1) for sensor in self.sensors()]
+            self._database.executemany(f"DELETE FROM forecasts WHERE {_SPAN}", spans)
+            self._database.execute("DELETE FROM paths WHERE issued_at < ?", (max(before, paths_before),))

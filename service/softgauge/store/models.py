@@ -1,0 +1,70 @@
+"""A sensor's files: one for each kept network, and a checkpoint of all else that it has learned."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from softgauge.store.database import FORMAT
+from softgauge_models.arrays import State
+from softgauge_models.errors import DataError
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+class ModelFiles:
+    """Each file appears whole or not at all. The checkpoint names the networks, so it is written last."""
+
+    def __init__(self, state_dir: Path, sensor: str) -> None:
+        self.folder = state_dir / "sensors" / sensor
+
+    def network(self, version: int) -> Path:
+        return self.folder / f"network-{version}.safetensors"
+
+    def versions(self) -> list[int]:
+        names = (path.stem.removeprefix("network-") for path in self.folder.glob("network-*.safetensors"))
+        return sorted(int(name) for name in names if name.isdecimal())
+
+    def save(self, networks: dict[int, bytes], state: State, facts: dict[str, Any], kept: list[int]) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for version, network in networks.items():
+            _write(self.network(version), network)
+        spelled = json.dumps(facts)
+        about = {"format": str(FORMAT), "facts": spelled, "digest": _digest(state, spelled)}
+        _write(self.folder / CHECKPOINT, safetensors.numpy.save(state, about))
+        for version in set(self.versions()) - set(kept):
+            self.network(version).unlink()
+
+    def load(self) -> tuple[State, dict[str, Any]] | None:
+        path = self.folder / CHECKPOINT
+        if not path.exists():
+            return None
+        try:
+            with safe_open(path, "numpy") as file:
+                about = file.metadata()
+                state = {name: file.get_tensor(name) for name in file.offset_keys()}
+            if about["digest"] == _digest(state, about["facts"]):
+                return state, json.loads(about["facts"])
+        except (SafetensorError, KeyError, TypeError):
+            pass
+        raise DataError(f"{path} is damaged")
+
+
+def _digest(state: State, facts: str) -> str:
+    digest = hashlib.sha256(facts.encode())
+    for name in sorted(state):
+        digest.update(name.encode() + state[name].tobytes())
+    return digest.hexdigest()
+
+
+def _write(path: Path, content: bytes) -> None:
+    partial = path.with_name("partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

@@ -1,0 +1,88 @@
+"""The state folder as a whole, which one process at a time may write."""
+
+import sqlite3
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any, Self
+
+import orjson
+from filelock import FileLock, Timeout
+
+from softgauge.marks import OPEN, LabResult, Mark
+from softgauge.store.audit import Audit
+from softgauge.store.database import connect, refusal, transaction
+from softgauge.store.forecasts import Forecasts
+from softgauge.store.readings import Readings
+from softgauge_connectors.errors import InputError
+
+DATABASE = "softgauge.sqlite"
+
+
+class FolderInUse(InputError):
+    """Another process is writing the state folder."""
+
+
+def claim(folder: Path) -> AbstractContextManager[object]:
+    """Take the folder's lock, which the system releases if the process dies."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        return FileLock(folder / "lock", thread_local=False).acquire(blocking=False)
+    except Timeout:
+        raise FolderInUse(f"{folder} is in use by another softgauge process; stop that one first") from None
+
+
+class Store:
+    """Use it in a `with` block, from one thread at a time. Any number may be open with `write=False`."""
+
+    def __init__(self, folder: Path, *, write: bool = True) -> None:
+        self.folder = folder
+        with ExitStack() as opened:
+            if write:
+                opened.enter_context(claim(folder))
+            self._database = opened.enter_context(closing(connect(folder / DATABASE, write=write)))
+            self._opened = opened.pop_all()
+        self.readings = Readings(self._database)
+        self.forecasts = Forecasts(self._database)
+        self.audit = Audit(self._database)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        self._opened.close()
+        if isinstance(error, sqlite3.DatabaseError):
+            raise refusal(self.folder / DATABASE, error) from None
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return transaction(self._database)
+
+    def copy_database(self, target: Path) -> None:
+        """Write a consistent copy, while another process may be writing."""
+        self._database.execute("VACUUM INTO ?", (str(target),))
+
+    def note(self, name: str) -> Any:
+        """Give a small JSON value that was kept by name, or None."""
+        found = self._database.execute("SELECT note FROM notes WHERE name = ?", (name,)).fetchone()
+        return found and orjson.loads(found[0])
+
+    def set_note(self, name: str, note: object) -> None:
+        self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, orjson.dumps(note)))
+
+    def lab_results(self, sensor: str) -> list[LabResult]:
+        query = "SELECT sampled_at, sampled_until, value, meter FROM lab WHERE sensor = ? ORDER BY sampled_at"
+        return [LabResult(*row) for row in self._database.execute(query, (sensor,))]
+
+    def add_lab_result(self, sensor: str, result: LabResult) -> None:
+        self._database.execute("INSERT INTO lab VALUES (?, ?, ?, ?, ?)", (sensor, *astuple(result)))
+
+    def marks(self) -> list[Mark]:
+        query = "SELECT kind, subject, start, until FROM marks ORDER BY id"
+        return [Mark(*row) for row in self._database.execute(query)]
+
+    def add_mark(self, mark: Mark) -> None:
+        self._database.execute("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?)", astuple(mark))
+
+    def end_outage(self, tag: str, at: int) -> None:
+        query = "UPDATE marks SET until = ? WHERE kind = 'outage' AND subject = ? AND until = ?"
+        self._database.execute(query, (at, tag, OPEN))
