@@ -1,0 +1,97 @@
+"""The checks that need a tag's past: spikes and frozen values. They run on rows, while the plant runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from softgauge.config.tag import TagSettings
+from softgauge.engine.grid import Cells
+from softgauge.reasons import Reason
+from softgauge_models.arrays import Bools, Floats, Ints, kernel
+
+SPIKE_SIZE = 7.0
+"""A spike, in mean changes from one reading to the next: 8 standard deviations of Gaussian noise."""
+
+_FROZEN, _SPIKE, _STEP = Reason.FROZEN.value, Reason.SPIKE.value, Reason.STEP.value
+_LEARNED = -1.0
+_RAW, _RUN, _USUAL_RUN, _CHANGE, _CHANGES, _LAST, _LEVEL, _JUMP, _JUMPS, _STEPPED, _UNSEEN = range(11)
+
+
+class Checks:
+    """By default only the first tag, the target, is checked: steady and jumpy inputs are both normal."""
+
+    def __init__(self, tags: Sequence[TagSettings], period: int, memory: int) -> None:
+        """After `memory` rows without a value, the next one is not compared with the last."""
+        self._memory = memory
+        self._rules = np.zeros((len(tags), 2))
+        for column, tag in enumerate(tags):
+            spike = column == 0 if tag.spike is None else tag.spike
+            frozen = column == 0 if tag.frozen is None else tag.frozen
+            self._rules[column, 0] = SPIKE_SIZE if spike is True else spike
+            self._rules[column, 1] = _LEARNED if frozen is True else frozen and max(1, frozen // period) + 1
+        self._state = np.zeros((len(tags), _UNSEEN + 1))
+        self._state[:, [_RAW, _USUAL_RUN, _UNSEEN]] = np.nan, 1, np.inf
+
+    def apply(self, cells: Cells, running: Bools) -> Bools:
+        """Mask faulty cells in place. Give the rows whose target may be starting to freeze."""
+        suspect = np.zeros(len(running), np.bool_)
+        _check(cells.table, cells.faults, running, self._rules, self._memory, self._state, suspect)
+        return suspect
+
+
+@kernel
+def _check(
+    table: Floats, faults: Ints, running: Bools, rules: Floats, memory: int, states: Floats, suspect: Bools
+) -> None:
+    for column in range(len(rules)):
+        size, limit, state = rules[column, 0], rules[column, 1], states[column]
+        for row in range(len(table) if size or limit else 0):
+            value = table[row, column]
+            if np.isnan(value) or not running[row]:
+                state[_UNSEEN] += 1
+                continue
+            repeated = value == state[_RAW]
+            frozen = _count_repeats(value, limit, state)
+            fault = _FROZEN if frozen else _jump(value, repeated, size, memory, state) if size else 0
+            if fault:
+                faults[row, column] = fault
+            if fault in (_FROZEN, _SPIKE):
+                table[row, column] = np.nan
+            if column == 0 and limit:
+                suspect[row] = state[_RUN] > 4 * state[_USUAL_RUN] - 3
+
+
+@kernel
+def _count_repeats(value: float, limit: float, state: Floats) -> bool:
+    """A learned limit is 8 times the usual run of equal values, so slow and coarse meters are believed."""
+    learned = min(8 * state[_USUAL_RUN], 120.0)
+    if value == state[_RAW]:
+        state[_RUN] += 1
+    else:
+        if state[_RUN]:
+            state[_USUAL_RUN] += 0.05 * (min(state[_RUN], learned) - state[_USUAL_RUN])
+        state[_RAW], state[_RUN] = value, 1
+    return bool(limit != 0 and state[_RUN] >= (learned if limit == _LEARNED else limit))
+
+
+@kernel
+def _jump(value: float, repeated: bool, size: float, memory: int, state: Floats) -> int:
+    """A jump is a spike until a new reading, or a third row, lies on the same side; then it is a step."""
+    change, far = value - state[_LAST], size * state[_CHANGE]
+    if state[_UNSEEN] > memory:
+        state[_LEVEL], state[_JUMPS], state[_STEPPED] = value, 0, 0
+    elif state[_CHANGES] >= 10 and abs(change) > far and abs(value - state[_LEVEL]) > far:
+        state[_JUMPS] = state[_JUMPS] + 1 if change * state[_JUMP] > 0 else 1
+        state[_JUMP] = change
+        if not repeated:
+            state[_CHANGE] *= 1.05  # so that a meter which has become noisy is believed in the end
+        if state[_JUMPS] < (3 if repeated else 2):
+            return _SPIKE
+        state[_LEVEL], state[_STEPPED] = value, 3
+    elif change != 0:
+        state[_CHANGES] += 1
+        state[_CHANGE] += (abs(change) - state[_CHANGE]) * max(0.02, 1 / state[_CHANGES])
+    state[_LAST], state[_JUMPS], state[_UNSEEN] = value, 0, 0
+    state[_LEVEL] += 0.3 * (value - state[_LEVEL])
+    state[_STEPPED] -= 1
+    return _STEP if state[_STEPPED] >= 0 else 0

@@ -1,0 +1,99 @@
+"""From buffered rows to paths: the network, the cheap members and their blend, around a loop's known effect."""
+
+import copy
+
+import numpy as np
+
+from softgauge.config.sensor import SensorSettings
+from softgauge.engine.buffer import Rows
+from softgauge.engine.loop import Loop
+from softgauge_models.arrays import Bools, Floats, State
+from softgauge_models.ensemble import Ensemble, Outlook
+from softgauge_models.member import History, Member
+
+BLOCK = 512
+"""The most rows that are forecast at once, which bounds memory."""
+
+
+class Forecaster:
+    """Everything that a sensor has learned, apart from its network."""
+
+    def __init__(self, settings: SensorSettings, columns: tuple[str, ...]) -> None:
+        self.settings, self.columns = settings, columns
+        self.ensemble = Ensemble(
+            settings.steps,
+            len(settings.inputs),
+            settings.model,
+            blend=settings.blend,
+            tolerance=settings.tolerance,
+        )
+        control = settings.control
+        self.loop = Loop(control, columns, settings.period, settings.steps) if control else None
+
+    def detached(self) -> "Forecaster":
+        """Give a forecaster that has learned nothing but this one's loop, and shares nothing with it."""
+        fresh = Forecaster(self.settings, self.columns)
+        fresh.loop = copy.deepcopy(self.loop)
+        return fresh
+
+    def advance(self, rows: Rows, count: int, network: Member | None) -> Outlook:
+        """Forecast from the last `count` rows, and learn from the earlier forecasts that they settle."""
+        lookback = self.ensemble.lookback
+        seen, effect = self._seen(rows, max(lookback, network.lookback if network else 1) - 1 + count)
+        if network and not rows.stopped[-count:].all():
+            paths = network.forecast(seen, count)
+            paths[rows.stopped[-count:]] = np.nan
+        else:
+            paths = np.full((count, self.settings.steps), np.nan)
+        learnable = rows.learnable[-count:] & ~self.blind(rows, count)
+        effect = None if effect is None else effect[-count:]
+        return self.ensemble.advance(seen[-(lookback - 1 + count) :], learnable, paths, effect)
+
+    def alone(self, rows: Rows, count: int, member: Member) -> Floats:
+        """Give one member's paths from the last `count` rows, on the meter's scale, and learn nothing."""
+        seen, effect = self._seen(rows, member.lookback - 1 + count)
+        return member.forecast(seen, count) + (0 if effect is None else effect[-count:, 1:])
+
+    def replay(self, rows: Rows, start: int, network: Member | None) -> None:
+        """Learn from `rows[start:]`, as if they had just come."""
+        for first in range(start, len(rows), BLOCK):
+            end = min(first + BLOCK, len(rows))
+            self.advance(rows[:end], end - first, network)
+
+    def history(self, rows: Rows) -> History:
+        """Give rows as the members see them."""
+        learnable = rows.learnable & ~self.blind(rows, len(rows))
+        return History(self._seen(rows, len(rows))[0], learnable, rows.stamps)
+
+    def blind(self, rows: Rows, count: int) -> Bools:
+        """Mark where the control input has lately been missing, so that its effect is a guess."""
+        if self.loop is None or self.loop.response is None:
+            return np.zeros(count, np.bool_)
+        return self.loop.blind(self.loop_table(rows, count), count)
+
+    def loop_table(self, rows: Rows, count: int) -> Floats:
+        """Give what the loop reads for the last `count` rows."""
+        return rows.last(count + (self.loop.lookback - 1 if self.loop else 0))
+
+    def state(self) -> State:
+        parts = {"ensemble": self.ensemble.state(), "loop": self.loop.state() if self.loop else {}}
+        return {f"{part}/{name}": array for part, state in parts.items() for name, array in state.items()}
+
+    def restore(self, state: State) -> None:
+        for part, owner in (("ensemble/", self.ensemble), ("loop/", self.loop)):
+            if owner:
+                owner.restore({key.removeprefix(part): state[key] for key in state if key.startswith(part)})
+
+    def _seen(self, rows: Rows, length: int) -> tuple[Floats, Floats | None]:
+        """The members forecast only what the loop's response leaves over, so they cannot unlearn it."""
+        inputs, control = self.settings.inputs, self.settings.control
+        table = self.loop_table(rows, length)
+        seen = table[len(table) - length :, : 1 + len(inputs)].copy()
+        stopped = rows.stopped[len(rows) - min(length, len(rows)) :]
+        seen[length - len(stopped) :][stopped] = np.nan
+        effect = self.loop.effect(table, length) if self.loop else None
+        if control and effect is not None:
+            seen[:, 0] -= effect[:, 0]
+            if control.input in inputs:
+                seen[:, 1 + inputs.index(control.input)] = np.nan
+        return seen, effect

@@ -1,0 +1,90 @@
+"""From readings to checked rows."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from softgauge.config import Config
+from softgauge.engine.checks import Checks
+from softgauge.engine.grid import Grid
+from softgauge.engine.running import PAUSED, RUNNING, Running
+from softgauge.marks import Mark
+from softgauge.reasons import Reason
+from softgauge_models.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Block:
+    """Checked rows. See `Cells` and `Phases` for the fields that come from them."""
+
+    stamps: Ints
+    table: Floats
+    """NaN where a value failed a check. The target is NaN too while the plant is stopped."""
+    faults: Ints
+    age: Floats
+    state: Ints
+    culprit: Ints
+    running_for: Ints
+    usable: Bools
+    """Where a forecast can be made."""
+    settling: Bools
+    learnable: Bools
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def __getitem__(self, span: slice) -> "Block":
+        if span.indices(len(self))[:2] == (0, len(self)):
+            return self
+        return Block(*(getattr(self, field.name)[span] for field in fields(self)))
+
+
+class Intake:
+    def __init__(self, config: Config, sensor: str, reach: int) -> None:
+        settings = config.sensors[sensor]
+        self.columns = config.columns(sensor)
+        tags = [config.tags[name] for name in self.columns]
+        self.grid = Grid(tags, settings.period, reach)
+        self.outages: list[Mark] = []
+        self._running = Running(settings, self.columns)
+        self._checks = Checks(tags, settings.period, self._running.carry_on)
+        self._switches = [
+            (column, self.columns.index(tag.maintenance))
+            for column, tag in enumerate(tags[: len(settings.tags)])
+            if tag.maintenance
+        ]
+
+    def close(self, until: int) -> Block:
+        cells = self.grid.close(until)
+        stamps, table, faults = cells.stamps, cells.table, cells.faults
+        for column, out in self._out_of_service(stamps * self.grid.period, table):
+            table[out, column], faults[out, column] = np.nan, Reason.MAINTENANCE
+        phases = self._running.phases(table)
+        running = phases.state < PAUSED
+        table[~running, 0] = np.nan
+        suspect = self._checks.apply(cells, running)
+        usable, settling = self._running.settling(table, phases.state)
+        learnable = (phases.state == RUNNING) & ~(settling | suspect | np.isnan(table[:, 0]))
+        return Block(
+            stamps,
+            table,
+            faults,
+            cells.age,
+            phases.state,
+            phases.culprit,
+            phases.running_for,
+            usable,
+            settling,
+            learnable,
+        )
+
+    def _out_of_service(self, times: Ints, table: Floats) -> list[tuple[int, Bools]]:
+        switched = [(column, np.abs(table[:, switch]) > 0) for column, switch in self._switches]
+        # The row in which an outage ends holds readings from inside it.
+        return switched + [
+            (
+                self.columns.index(mark.subject),
+                (times >= mark.start) & (times - self.grid.period < mark.until),
+            )
+            for mark in self.outages
+        ]

@@ -1,0 +1,69 @@
+"""Judge each forecast: good, uncertain or bad, and why."""
+
+import numpy as np
+
+from softgauge.config.sensor import SensorSettings
+from softgauge.engine.intake import Block
+from softgauge.engine.running import PAUSED, RUNNING, STOPPED
+from softgauge.reasons import Reason
+from softgauge_connectors.record import Quality
+from softgauge_models.arrays import Bools
+from softgauge_models.ensemble import Outlook
+
+Verdicts = list[tuple[Quality, tuple[str, ...]]]
+
+
+class Judge:
+    """Only the target and the running conditions make a forecast bad. Any other doubt makes it uncertain."""
+
+    def __init__(
+        self, settings: SensorSettings, columns: tuple[str, ...], bounds: tuple[float, float]
+    ) -> None:
+        self._columns, self._bounds = columns, bounds
+        self._inputs = slice(1, 1 + len(settings.inputs))
+        self._control = columns.index(settings.control.input) if settings.control else 0
+
+    def silent(self, block: Block, trained: bool) -> Verdicts:
+        """Judge rows from which nothing was forecast."""
+        return [("bad", self._silence(block, row, trained)) for row in range(len(block))]
+
+    def judge(self, block: Block, outlook: Outlook, blind: Bools, trained: bool) -> Verdicts:
+        answered = block.usable & np.isfinite(outlook.value + outlook.lower + outlook.upper).all(axis=1)
+        faulty = (block.faults[:, self._inputs] != 0) & outlook.matters
+        novel = outlook.novel & outlook.matters
+        wild = ((outlook.value < self._bounds[0]) | (outlook.value > self._bounds[1])).any(axis=1)
+        doubted = ~answered | (block.state != RUNNING) | (block.faults[:, 0] != 0) | block.settling
+        doubted |= (faulty | novel).any(axis=1) | wild | blind | outlook.failing | (not trained)
+        verdicts: Verdicts = [("good", ())] * len(block)
+        for row in np.flatnonzero(doubted).tolist():
+            if not answered[row]:
+                verdicts[row] = "bad", self._silence(block, row, trained)
+                continue
+            reasons = [*self._plant(block, row)]
+            reasons += [self._fault(block, row, 1 + column) for column in np.flatnonzero(faulty[row])]
+            reasons += [self._fault(block, row, self._control)] if blind[row] else []
+            reasons += [Reason.UNFAMILIAR.spell(self._columns[1 + c]) for c in np.flatnonzero(novel[row])]
+            others = (
+                (Reason.WARMING_UP.spell(), not trained),
+                (Reason.SETTLING.spell(), block.settling[row]),
+                (Reason.IMPLAUSIBLE.spell(self._columns[0]), wild[row]),
+                (Reason.LOW_SKILL.spell(), outlook.failing[row]),
+            )
+            reasons += [reason for reason, holds in others if holds]
+            verdicts[row] = "uncertain", tuple(dict.fromkeys(reasons))
+        return verdicts
+
+    def _silence(self, block: Block, row: int, trained: bool) -> tuple[str, ...]:
+        reasons = self._plant(block, row) or (Reason.FAILED.spell(),)
+        return reasons if trained else (*reasons, Reason.WARMING_UP.spell())
+
+    def _plant(self, block: Block, row: int) -> tuple[str, ...]:
+        """A stopped plant's meter may read anything, so a stop is given as the only reason."""
+        state, culprit = block.state[row], block.culprit[row]
+        if state in (PAUSED, STOPPED):
+            return (Reason.STOPPED.spell(self._columns[culprit]),)
+        columns = ([0] if block.faults[row, 0] else []) + ([] if state == RUNNING else [culprit])
+        return tuple(dict.fromkeys(self._fault(block, row, column) for column in columns))
+
+    def _fault(self, block: Block, row: int, column: int) -> str:
+        return Reason(block.faults[row, column] or Reason.STALE).spell(self._columns[column])

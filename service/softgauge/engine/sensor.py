@@ -1,0 +1,152 @@
+"""One soft sensor, from its readings to its forecasts."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from softgauge.config import Config
+from softgauge.engine.buffer import Buffer, Rows
+from softgauge.engine.forecaster import BLOCK, Forecaster
+from softgauge.engine.grid import bounds
+from softgauge.engine.intake import Block, Intake
+from softgauge.engine.issued import Issued
+from softgauge.engine.jobs import build, rows_needed
+from softgauge.engine.learning import Learning, Trainer
+from softgauge.engine.quality import Judge
+from softgauge.engine.running import CARRY_ON, STOPPED
+from softgauge.marks import Mark
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.reading import Reading, Series
+from softgauge_connectors.times import spell_duration
+from softgauge_models.arrays import Bools, Ints
+from softgauge_models.member import History
+from softgauge_models.networks.settings import lookback
+
+
+class Sensor:
+    """Give it readings, and then move its time on. How time is cut into calls never changes a forecast."""
+
+    def __init__(self, config: Config, name: str, trainer: Trainer) -> None:
+        self.name, self.settings = name, config.sensors[name]
+        settings, columns = self.settings, config.columns(name)
+        self.columns = {tag: column for column, tag in enumerate(columns)}
+        self.learning = Learning(name, Forecaster(settings, columns), trainer)
+        self.bias: float | None = None
+        """What the laboratory reads above the meter, once a result has come."""
+        self._device = trainer.device
+        longest = max(self.forecaster.ensemble.lookback, lookback(settings.model, settings.network))
+        self._window = longest + settings.steps
+        reach = self._window + settings.rows(settings.carry_on, CARRY_ON)
+        self._intake = Intake(config, name, reach)
+        self.buffer = Buffer(len(columns), reach)
+        self._judge = Judge(settings, columns, bounds(config.tags[settings.target]))
+        self._barred: list[Mark] = []
+
+    @property
+    def forecaster(self) -> Forecaster:
+        return self.learning.forecaster
+
+    @property
+    def closed_at(self) -> int | None:
+        """The time of the newest closed row."""
+        closed = self._intake.grid.closed
+        return None if closed is None else closed * self.settings.period
+
+    def add(self, reading: Reading) -> None:
+        self._intake.grid.add(self.columns[reading.tag], reading.time, reading.value, reading.good)
+
+    def add_series(self, readings: Mapping[str, Series]) -> None:
+        """Take many readings. Tags that this sensor does not use are passed over."""
+        for tag, column in self.columns.items():
+            if tag in readings:
+                self._intake.grid.add_series(column, readings[tag])
+
+    def set_marks(self, marks: Sequence[Mark]) -> None:
+        """Heed those of the plant's marks that concern this sensor."""
+        meters = (self.settings.target, *self.settings.inputs)
+        subjects = {"outage": self.columns, "recalibration": meters, "exclusion": (self.name,)}
+        mine = [mark for mark in marks if mark.subject in subjects[mark.kind]]
+        self._intake.outages = [mark for mark in mine if mark.kind == "outage"]
+        self._barred = [mark for mark in mine if mark.kind != "outage"]
+
+    def recall(self, until: int) -> Block:
+        """Close the rows up to `until` into the buffer, and forecast nothing from them."""
+        block = self._intake.close(until)
+        self.buffer.append(self._rows(block)[~self.buffer.idle(np.isnan(block.table[:, 0]))])
+        return block
+
+    def advance(self, until: int, *, learn: bool = True) -> Iterator[Issued]:
+        """Close the rows up to `until` and forecast from each. Without `learn`, no job starts or ends."""
+        block = self._intake.close(until)
+        idle = self.buffer.idle(np.isnan(block.table[:, 0]))
+        start = 0
+        while start < len(block):
+            ahead = idle[start : start + BLOCK]
+            end = start + (int((ahead != ahead[0]).argmax()) or len(ahead))
+            if idle[start]:
+                rows, version = block[start:end], self.learning.shelf.versions.serving
+                yield Issued(self.name, self.settings, rows, self._judge.silent(rows, version > 0), version)
+            else:
+                if learn:
+                    turn = self.learning.turn(int(block.stamps[start]), self.vetted)
+                    end = min(end, int(block.stamps.searchsorted(turn)))
+                yield self._forecast(block[start:end])
+            start = end
+
+    def train(self, progress: Callable[[float], None] | None = None) -> None:
+        """Build a network from the buffered rows, in this process."""
+        rows = self.trainable()
+        built = build(self.forecaster.detached(), rows, self._device, progress)
+        self.learning.adopt(built, (self._intake.grid.closed or 0) + 1, rows)
+
+    def trainable(self) -> Rows:
+        """Give the rows to train on, or say how many more are needed."""
+        rows, needed = self.vetted(), rows_needed(self.settings)
+        if (have := int(rows.learnable.sum())) < needed:
+            raise InputError(
+                f"sensor {self.name}: training needs {needed:,} periods of {spell_duration(self.settings.period)} with "
+                f"the plant running and {self.settings.target} good, and the history has {have:,}; add history"
+                f"{'' if have else ', and check the range of the target and the running conditions'}"
+            )
+        return rows
+
+    def history(self) -> History:
+        """Give the buffered rows as a network learns from them."""
+        return self.forecaster.history(self.vetted())
+
+    def vetted(self) -> Rows:
+        """Give the buffered rows, less what has been barred from learning since they came."""
+        rows = self.buffer.rows
+        if not self._barred:
+            return rows
+        table = rows.table.copy()
+        for mark in self._barred:
+            table[self._within(rows.stamps, mark, 0)] = np.nan
+        return replace(rows, table=table, learnable=rows.learnable & self._unbarred(rows.stamps))
+
+    def _forecast(self, block: Block) -> Issued:
+        self.buffer.append(self._rows(block))
+        rows, count, forecaster, shelf = self.buffer.rows, len(block), self.forecaster, self.learning.shelf
+        outlook = forecaster.advance(rows, count, shelf.network)
+        verdicts = self._judge.judge(block, outlook, forecaster.blind(rows, count), shelf.network is not None)
+        advice = None
+        if forecaster.loop:
+            good = np.array([quality == "good" for quality, _ in verdicts])
+            table, bias = forecaster.loop_table(rows, count), np.full(count, self.bias or 0.0)
+            advice = forecaster.loop.advise(table, outlook.value, good, block.running_for, bias)
+        version, names = shelf.versions.serving, forecaster.ensemble.names
+        return Issued(self.name, self.settings, block, verdicts, version, outlook, names, advice, self.bias)
+
+    def _rows(self, block: Block) -> Rows:
+        learnable = block.learnable & self._unbarred(block.stamps) if self._barred else block.learnable
+        return Rows(block.stamps, block.table.astype(np.float32), learnable, block.state == STOPPED)
+
+    def _unbarred(self, stamps: Ints) -> Bools:
+        """No window that is learned from may reach into a barred span."""
+        barred: Bools = np.any([self._within(stamps, mark, self._window) for mark in self._barred], axis=0)
+        return ~barred
+
+    def _within(self, stamps: Ints, mark: Mark, after: int) -> Bools:
+        period = self.settings.period
+        return (stamps >= -(-mark.start // period)) & (stamps <= -(-mark.until // period) + after)
