@@ -1,7 +1,10 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import os
+
 import typer
 
+from softgauge.cli import model, service, thz
 from softgauge.cli.console import fail
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
@@ -12,9 +15,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (service.serve, service.backtest, service.train, model.model):
+    app.command()(command)
+app.add_typer(thz.app, name="thz")
 
 
 def main() -> None:
+    # The networks are too small to gain from threads, and one thread repeats its result on any machine.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
     try:
         app()
     except (InputError, DataError) as error:

@@ -1,0 +1,48 @@
+"""Put the API together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.types import ASGIApp
+
+from softgauge.api import audit, forecasts, health, history, lab, maintenance, models, readings
+from softgauge.api.front import Front
+from softgauge.api.parts import answer
+from softgauge.api.tokens import Tokens
+from softgauge.live.orders import Conflict
+from softgauge.live.recorder import StorageFault
+from softgauge.live.service import Service
+from softgauge_connectors.errors import InputError
+from softgauge_models.errors import DataError
+
+_STATUSES = {Conflict: 409, InputError: 422, DataError: 422, StorageFault: 507}
+
+
+def build_app(service: Service, tokens: Tokens) -> ASGIApp:
+    # FastAPI's own docs pages load their scripts from the internet.
+    app = FastAPI(title="softgauge", version=version("softgauge"), docs_url=None, redoc_url=None)
+    app.state.service, app.state.tokens = service, tokens
+    for module in (forecasts, history, readings, lab, models, maintenance, audit, health):
+        app.include_router(module.router)
+    for kind in _STATUSES:
+        app.add_exception_handler(kind, _refuse)
+    app.add_exception_handler(RequestValidationError, _refuse_malformed)
+    return Front(app, service, tokens)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return answer({"detail": _sendable(str(error))}, status)
+
+
+async def _refuse_malformed(_: Request, error: Exception) -> Response:
+    """Name the first faults, without echoing the input as FastAPI would."""
+    assert isinstance(error, RequestValidationError)
+    faults = (f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg']}" for fault in error.errors()[:3])
+    return answer({"detail": _sendable("; ".join(faults))}, 422)
+
+
+def _sendable(text: str) -> str:
+    """JSON can bring in half a surrogate pair, which UTF-8 cannot carry out."""
+    return text.encode(errors="replace").decode()

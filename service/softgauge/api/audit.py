@@ -1,0 +1,67 @@
+"""The audit trail, and the account of one past forecast."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Response
+
+from softgauge.api.parts import Moment, SensorName, TheService, answer, millis
+from softgauge.api.tokens import needs
+from softgauge.store.audit import Entry
+from softgauge.store.readings import EARLIEST, LATEST
+from softgauge_connectors.times import iso
+
+router = APIRouter(prefix="/v1", tags=["audit"])
+
+Text = Annotated[str | None, Query(max_length=200)]
+
+
+@router.get("/audit", dependencies=[needs("engineer")])
+def audit(
+    service: TheService,
+    start: Moment | None = None,
+    end: Moment | None = None,
+    action: Text = None,
+    subject: Text = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Response:
+    """Who changed what and when, newest first."""
+    after, until = millis(start, service) if start else EARLIEST, millis(end, service) if end else LATEST
+    with service.reader() as store:
+        entries = store.audit.entries(after, until, action=action, subject=subject, limit=limit)
+    return answer({"entries": [_spelled(entry) for entry in entries]})
+
+
+@router.get("/sensors/{name}/why", dependencies=[needs("read")])
+def why(name: SensorName, at: Moment, service: TheService) -> Response:
+    """The forecast that stood at a time, with its inputs and advice, the config, and what happened around it."""
+    time = millis(at, service)
+    with service.reader() as store:
+        forecast = store.forecasts.at(name, store.forecasts.newest(name, time) or 0)
+        if forecast is None or time >= forecast.expires_at:
+            raise HTTPException(404, f"no forecast of {name} stood at {iso(time)}, or it is past retention")
+        configs = store.audit.entries(until=forecast.expires_at, action="config", subject="", limit=1)
+        jobs = store.audit.entries(until=forecast.issued_at, action="training", subject=name, limit=1000)
+        events = store.audit.entries(
+            forecast.issued_at - 1, forecast.issued_at + forecast.period - 1, subject=name
+        )
+    made = (job for job in jobs if job.detail["outcome"] in ("trained", "promoted"))
+    config = configs[0].detail if configs else {}
+    tags = config.get("tags", {})
+    return answer(
+        {
+            "forecast": forecast.document(service.units[name]),
+            "model": next(
+                (_spelled(job) for job in made if job.detail["version"] == forecast.model_version), None
+            ),
+            "config": {
+                "since": iso(configs[0].time) if configs else None,
+                "sensor": config.get("sensors", {}).get(name),
+                "tags": {tag: tags[tag] for tag in service.config.columns(name) if tag in tags},
+            },
+            "events": [_spelled(entry) for entry in events],
+        }
+    )
+
+
+def _spelled(entry: Entry) -> dict[str, Any]:
+    return vars(entry) | {"time": iso(entry.time)}

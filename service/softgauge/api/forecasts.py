@@ -1,0 +1,70 @@
+"""The list of sensors, the newest forecast, and the stream."""
+
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import StreamingResponse
+
+from softgauge.api.front import status_of
+from softgauge.api.parts import SensorName, TheService, answer
+from softgauge.api.tokens import needs
+from softgauge.live.board import MAX_SUBSCRIBERS
+from softgauge.live.service import Service
+
+router = APIRouter(prefix="/v1", tags=["forecasts"], dependencies=[needs("read")])
+
+
+@router.get("/sensors")
+async def list_sensors(service: TheService) -> Response:
+    """Every sensor, with its settings, its quality and its live scores."""
+    return answer({"sensors": [_summary(service, name) for name in service.config.sensors]})
+
+
+@router.get("/sensors/{name}")
+async def describe_sensor(name: SensorName, service: TheService) -> Response:
+    """One entry of the list, with its loop's identified response."""
+    sensor = service.plant.posts[name].sensor
+    loop = sensor.forecaster.loop if sensor else None
+    return answer(_summary(service, name) | {"response": loop.describe() if loop else None})
+
+
+@router.get(
+    "/sensors/{name}/forecast", responses={503: {"description": "Bad or expired: every value is null"}}
+)
+async def forecast(name: SensorName, service: TheService) -> Response:
+    """The newest forecast: 200 when it is good or uncertain."""
+    record = service.board.current(name)
+    return answer(orjson.Fragment(record.body), status_of(record))
+
+
+@router.get("/stream", response_class=StreamingResponse)
+async def stream(service: TheService) -> Response:
+    """Server-sent events: each forecast as it is issued, and a bad one when it expires."""
+    if service.board.subscribers >= MAX_SUBSCRIBERS:
+        raise HTTPException(429, f"the stream has its limit of {MAX_SUBSCRIBERS} subscribers")
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(service.board.stream(), media_type="text/event-stream", headers=headers)
+
+
+def _summary(service: Service, name: str) -> dict[str, Any]:
+    post, record = service.plant.posts[name], service.board.current(name)
+    settings = post.settings
+    return {
+        "name": name,
+        "unit": service.units[name],
+        "model": settings.model,
+        "target": settings.target,
+        "inputs": settings.inputs,
+        "period_seconds": settings.period / 1000,
+        "steps": settings.steps,
+        "spec": settings.spec,
+        "tolerance": settings.tolerance,
+        "control": settings.control and settings.control.model_dump(mode="json"),
+        "quality": record.quality,
+        "reasons": service.reasons(name),
+        "value": record.value,
+        "model_version": record.model_version,
+        "lab_bias": post.sensor.bias if post.sensor else None,
+        "scores": post.scores,
+    }

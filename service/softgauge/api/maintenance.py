@@ -1,0 +1,80 @@
+"""Meters out of service, recalibrations, and periods that must not be learned from."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Response
+from pydantic import Field
+
+from softgauge.api.parts import Body, Moment, SensorName, TheService, answer, millis
+from softgauge.api.tokens import Engineer, needs
+from softgauge.live.orders import add_mark, exclude, set_outage
+from softgauge.marks import OPEN, Mark
+from softgauge_connectors.settings import suggest
+from softgauge_connectors.times import iso
+
+router = APIRouter(prefix="/v1", tags=["maintenance"])
+
+
+async def _tag(tag: str, service: TheService) -> str:
+    if tag not in service.config.tags:
+        raise HTTPException(404, f"there is no tag {tag[:200]!r}; {suggest(tag[:200], service.config.tags)}")
+    return tag
+
+
+TagName = Annotated[str, Depends(_tag)]
+
+
+class Outage(Body):
+    out_of_service: bool
+
+
+class Recalibration(Body):
+    at: Moment | None = Field(None, description="By default, now.")
+
+
+class Exclusion(Body):
+    start: Moment
+    end: Moment
+    rebuild: bool = Field(True, description="Train a new model from nothing, without that period.")
+
+
+@router.post("/tags/{tag:path}/maintenance")
+async def set_maintenance(who: Engineer, tag: TagName, outage: Outage, service: TheService) -> Response:
+    """Take a meter out of service from now on, or put it back."""
+    await service.call(lambda: set_outage(service.plant, tag, outage.out_of_service, who))
+    return answer({"tag": tag, "out_of_service": outage.out_of_service})
+
+
+@router.post("/tags/{tag:path}/recalibration")
+async def add_recalibration(
+    who: Engineer, tag: TagName, body: Recalibration, service: TheService
+) -> Response:
+    """Reset the lab bias of the sensors that forecast this tag, and bar training windows that span the time."""
+    at = millis(body.at, service) if body.at else service.now()
+    await service.call(lambda: add_mark(service.plant, Mark("recalibration", tag, at, at), who))
+    return answer({"tag": tag, "at": iso(at)})
+
+
+@router.post("/sensors/{name}/exclusions")
+async def add_exclusion(who: Engineer, name: SensorName, body: Exclusion, service: TheService) -> Response:
+    """Keep a past period out of all later training."""
+    start, end = millis(body.start, service), millis(body.end, service)
+    await service.call(lambda: exclude(service.plant, name, start, end, body.rebuild, who))
+    return answer({"sensor": name, "start": iso(start), "end": iso(end), "rebuild": body.rebuild})
+
+
+@router.get("/maintenance", dependencies=[needs("read")])
+def list_marks(service: TheService) -> Response:
+    """Every outage, recalibration and exclusion. An outage that goes on has no end."""
+    with service.reader() as store:
+        marks = store.marks()
+    rows = [
+        {
+            "kind": m.kind,
+            "subject": m.subject,
+            "start": iso(m.start),
+            "end": None if m.until == OPEN else iso(m.until),
+        }
+        for m in marks
+    ]
+    return answer({"marks": rows})

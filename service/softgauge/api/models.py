@@ -1,0 +1,31 @@
+"""A sensor's model versions: their history, and an engineer's hold on them."""
+
+from fastapi import APIRouter, Response
+from pydantic import Field
+
+from softgauge.api.parts import Body, SensorName, TheService, answer
+from softgauge.api.tokens import Engineer, needs
+from softgauge.live.orders import ModelAction, change_model, describe_models
+
+router = APIRouter(prefix="/v1/sensors/{name}", tags=["models"])
+
+
+class Choice(Body):
+    version: int | None = Field(None, ge=1, lt=2**31, description="For pin; by default the one that serves.")
+
+
+@router.get("/models", dependencies=[needs("read")])
+async def list_models(name: SensorName, service: TheService) -> Response:
+    """The kept versions, and the newest training jobs with why each was promoted or refused."""
+    return answer(await service.call(lambda: describe_models(service.plant, name)))
+
+
+@router.post("/models/{action}")
+async def act_on_models(
+    who: Engineer, name: SensorName, action: ModelAction, service: TheService, choice: Choice | None = None
+) -> Response:
+    """The change applies from the next forecast on."""
+    await service.call(
+        lambda: change_model(service.plant, name, action, choice.version if choice else None, who)
+    )
+    return await list_models(name, service)

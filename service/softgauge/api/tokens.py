@@ -1,0 +1,76 @@
+"""Who may call what."""
+
+import hashlib
+import os
+from typing import Annotated, Any, get_args
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from softgauge.config import Config
+from softgauge.config.service import Scope
+from softgauge_connectors.errors import InputError
+
+_BUILT_IN: dict[str, tuple[Scope, ...]] = {
+    "SOFTGAUGE_TOKEN": get_args(Scope),
+    "SOFTGAUGE_READ_TOKEN": ("read",),
+}
+
+
+class Tokens:
+    """Every token may read, and `engineer` may do everything. Only digests are kept and compared."""
+
+    def __init__(self, config: Config) -> None:
+        given = [(name, os.environ.get(name, "").strip(), scopes) for name, scopes in _BUILT_IN.items()]
+        given += [(name, token.secret.reveal(), token.scopes) for name, token in config.tokens.items()]
+        self._holders: dict[bytes, tuple[str, tuple[Scope, ...]]] = {}
+        for name, secret, scopes in (each for each in given if each[1]):
+            holder = self._holders.setdefault(_digest(secret), (name, scopes))
+            if holder[0] != name:
+                raise InputError(f"the tokens {holder[0]} and {name} are the same; give each its own secret")
+        service = config.service
+        guarded = any(scopes == ("read",) for _, scopes in self._holders.values())
+        if not (service.on_loopback or service.open_reads or guarded):
+            raise InputError(
+                f"service.listen: {service.listen} can be reached from other machines; set SOFTGAUGE_READ_TOKEN, "
+                "or write open_reads = true under [service]"
+            )
+        self.open_reads = service.open_reads or not guarded
+
+    def holder(self, secret: str | None, scope: Scope) -> str:
+        """Give the name of the token's holder, or raise the 401 or 403."""
+        if scope == "read" and self.open_reads:
+            return "anyone"
+        name, scopes = self._holders.get(_digest(secret or ""), ("", ()))
+        if not name:
+            advice = (
+                "send Authorization: Bearer <token>"
+                if self._holders
+                else "start the service with SOFTGAUGE_TOKEN set"
+            )
+            raise HTTPException(
+                401, f"this call needs a valid token; {advice}", {"WWW-Authenticate": "Bearer"}
+            )
+        if scope != "read" and scope not in scopes and "engineer" not in scopes:
+            raise HTTPException(403, f"the token {name} lacks the scope {scope}")
+        return name
+
+
+def _digest(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode(errors="replace")).digest()
+
+
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def needs(scope: Scope) -> Any:
+    """A dependency that refuses a caller without the scope, and gives the caller's name."""
+
+    async def check(request: Request, bearer: Bearer) -> str:
+        tokens: Tokens = request.app.state.tokens
+        return tokens.holder(bearer.credentials if bearer else None, scope)
+
+    return Depends(check)
+
+
+Engineer = Annotated[str, needs("engineer")]

@@ -1,0 +1,94 @@
+"""`softgauge model`: list, pin, roll back, pause and rebuild a sensor's network."""
+
+import getpass
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from softgauge.cli.console import ConfigFile
+from softgauge.cli.service import sensor_names
+from softgauge_connectors.errors import InputError
+
+if TYPE_CHECKING:
+    from softgauge.config.service import ServiceSettings
+
+Action = Literal["list", "pin", "unpin", "rollback", "pause", "resume", "rebuild"]
+
+
+def model(
+    action: Annotated[Action, typer.Argument(metavar="list|pin|unpin|rollback|pause|resume|rebuild")],
+    config: ConfigFile,
+    sensor: Annotated[str, typer.Argument(metavar="SENSOR")],
+    version: Annotated[
+        int | None, typer.Option(min=1, help="For pin; by default the one that serves.")
+    ] = None,
+) -> None:
+    """List a sensor's model versions, or pin, roll back, pause or rebuild its network.
+
+    While the service runs, this calls it with the token in SOFTGAUGE_TOKEN.
+    """
+    models = _order(config, sensor, action, version)
+    held = [state for state in ("pinned", "paused", "training") if models[state]]
+    print(f"{sensor}: version {models['serving']} serves{''.join(f', {state}' for state in held)}.")
+    print(f"Kept: {', '.join(map(str, models['kept'])) or 'none'}")
+    for job in reversed(models["jobs"] if action == "list" else ()):
+        print(f"{job['time']}  {job['outcome']:<11}  version {job['version']:<4}  {job['why']}")
+
+
+def _order(path: Path, sensor: str, action: Action, version: int | None) -> dict[str, Any]:
+    from softgauge.config import load_config
+    from softgauge.store.store import FolderInUse, Store
+
+    config = load_config(path)
+    sensor_names(config, [sensor])
+    try:
+        store = Store(config.service.state_dir)
+    except FolderInUse:
+        return _call(config.service, sensor, action, version)
+    with store:
+        from softgauge.live.orders import change_model, describe_models
+        from softgauge.live.plant import Plant
+        from softgauge.replay import in_process
+
+        plant = Plant(config, store, in_process(config))
+        if action != "list":
+            change_model(plant, sensor, action, version, f"command line ({getpass.getuser()})")
+        return describe_models(plant, sensor)
+
+
+def _call(service: "ServiceSettings", sensor: str, action: Action, version: int | None) -> dict[str, Any]:
+    import ssl
+    from http.client import HTTPConnection, HTTPException, HTTPSConnection
+    from urllib.parse import quote
+
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(service.host, service.host)
+    connection = HTTPConnection(host, service.port, timeout=60)
+    if service.tls:
+        # The service's own certificate is the only one trusted, so the name in it does not matter.
+        trust = ssl.create_default_context(cafile=service.tls.certificate)
+        trust.check_hostname, trust.verify_flags = False, ssl.VERIFY_X509_PARTIAL_CHAIN
+        connection = HTTPSConnection(host, service.port, timeout=60, context=trust)
+    path = f"/v1/sensors/{quote(sensor)}/models"
+    token = os.environ.get("SOFTGAUGE_TOKEN", "").strip()
+    headers = {"Authorization": f"Bearer {token}".encode(), "Content-Type": b"application/json"}
+    try:
+        if action == "list":
+            connection.request("GET", path, headers=headers)
+        else:
+            connection.request("POST", f"{path}/{action}", json.dumps({"version": version}), headers)
+        response = connection.getresponse()
+        body: dict[str, Any] = json.load(response)
+    except (OSError, HTTPException, json.JSONDecodeError) as error:
+        raise InputError(
+            f"the state folder is in use, but no service answers on {service.listen}: {error}"
+        ) from None
+    finally:
+        connection.close()
+    if response.status == 401:
+        raise InputError("the service refused the token; set SOFTGAUGE_TOKEN to one with the engineer scope")
+    if response.status != 200:
+        raise InputError(body["detail"])
+    return body

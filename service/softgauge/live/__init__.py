@@ -1,0 +1,1 @@
+"""The running service: clocks, threads and connections around the engine."""

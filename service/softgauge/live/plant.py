@@ -1,0 +1,130 @@
+"""Every sensor of a plant and their store, as the engine's thread sees them."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from softgauge.config import Config
+from softgauge.engine.learning import Trainer
+from softgauge.forecast import Forecast
+from softgauge.live.post import Post
+from softgauge.live.recorder import Recorder
+from softgauge.store import Store
+from softgauge.store.audit import Entry
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.reading import Reading, Series
+from softgauge_connectors.times import iso, wall_clock
+
+HOUR, DAY = 3_600_000, 86_400_000
+SKEW = 60_000
+"""How far ahead of the wall clock a pushed reading may be."""
+LEAP = 366 * DAY
+"""How far one push may move the data clock. A mistyped year would make all later readings late."""
+
+
+def grace(period: int) -> int:
+    """How long after its time a row closes on the wall clock, so that its last readings can arrive."""
+    return min(period // 10, 2000)
+
+
+class Plant:
+    """One thread at a time calls it. Others may call `now` and read the attributes."""
+
+    def __init__(self, config: Config, store: Store, trainer: Trainer) -> None:
+        self.config = config
+        self.recorder = Recorder(store)
+        self.recorder.attempt(store.readings.fold)
+        self.newest = {tag: span[1] for tag in config.tags if (span := store.readings.span(tag))}
+        """The time of each tag's newest reading."""
+        self.posts = {name: Post(config, name, self.recorder, trainer) for name in config.sensors}
+        self.cycle_seconds = 0.0
+        """How long the last cycle took, over all sensors."""
+        self._wall = config.service.clock == "wall"
+        self._data_time = max(self.newest.values(), default=0)
+        self._kept_up_at = self._data_time
+        self._users: dict[str, list[Post]] = defaultdict(list)
+        for name, post in self.posts.items():
+            for tag in config.columns(name):
+                self._users[tag].append(post)
+
+    def now(self) -> int:
+        return wall_clock() if self._wall else self._data_time
+
+    def audit(self, who: str, action: str, subject: str, detail: Mapping[str, object]) -> Entry:
+        return Entry(self.now(), who, action, subject, dict(detail))
+
+    def note_config(self) -> None:
+        """Put the config in the audit trail, if it differs from the last one there."""
+        spelled = self.config.model_dump(mode="json", exclude_unset=True)
+        last = self.recorder.store.audit.entries(action="config", subject="", limit=1)
+        if not last or last[0].detail != spelled:
+            self.recorder.entries.append(self.audit("softgauge", "config", "", spelled))
+
+    def take(self, readings: Sequence[Reading]) -> None:
+        """Take readings from a source. They are stored with the next cycle, or when the disk returns."""
+        self.recorder.readings.extend(readings)
+        self._route(readings)
+
+    def push(self, readings: Sequence[Reading]) -> None:
+        """Store readings and then take them, or raise and take none."""
+        newest, now = max((reading.time for reading in readings), default=0), self.now()
+        if self._wall and newest > now + SKEW:
+            raise InputError(
+                f"{iso(newest)} is in the future: it is {iso(now)} here; check the time and its zone"
+            )
+        if now and newest > now + LEAP:
+            raise InputError(
+                f"{iso(newest)} is over a year after the newest reading, {iso(now)}; check the time"
+            )
+        with self.recorder.writing() as store:
+            store.readings.add(readings)
+        self._route(readings)
+        self._data_time = max(self._data_time, newest)
+
+    def backfill(self, history: Mapping[str, Series]) -> None:
+        """Store history from a source. Closed rows stand as issued, but later ones are forecast from it."""
+        with self.recorder.writing() as store:
+            gained = [tag for tag, series in history.items() if store.readings.merge(tag, series)]
+        for tag in gained:
+            self.newest[tag] = max(self.newest.get(tag, 0), int(history[tag].time[-1]))
+            for post in self._users[tag]:
+                post.outdated = True
+
+    def cycle(self) -> list[Forecast]:
+        """Close every row that is due, and store its forecast."""
+        started, now = time.perf_counter(), self.now()
+        forecasts: list[Forecast] = []
+        for post in self.posts.values() if now else ():
+            forecasts += post.cycle(now - grace(post.settings.period) if self._wall else now)
+        self.recorder.flush()
+        if forecasts:
+            self.cycle_seconds = time.perf_counter() - started
+        return forecasts
+
+    def keep_up(self) -> None:
+        """Do what can wait until the forecasts are out: checkpoints, and retention."""
+        for post in self.posts.values():
+            post.save_if_due()
+        newest = min(max(self.newest.values(), default=0), self.now())
+        if abs(newest - self._kept_up_at) >= min(HOUR, self.config.service.retention // 10):
+            self._kept_up_at = newest
+            self.recorder.attempt(lambda: self._prune(newest))
+
+    def _route(self, readings: Sequence[Reading]) -> None:
+        for reading in readings:
+            self.newest[reading.tag] = max(self.newest.get(reading.tag, 0), reading.time)
+            for post in self._users[reading.tag]:
+                if post.sensor:
+                    post.sensor.add(reading)
+
+    def _prune(self, newest: int) -> None:
+        """A round drops a day of readings at most, so a clock that leaps ahead wipes little."""
+        store, service = self.recorder.store, self.config.service
+        store.readings.fold()
+        oldest = min(
+            (span[0] for tag in store.readings.tags() if (span := store.readings.span(tag))), default=0
+        )
+        before = min(newest - service.retention, oldest + DAY)
+        store.readings.prune(before)
+        store.forecasts.prune(before, newest - service.path_retention)
+        store.audit.prune(before + service.retention - service.audit_retention)

@@ -1,0 +1,134 @@
+"""One sensor at its post: kept running, checkpointed, and reopened from the store when it fails."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+
+from softgauge.config import Config
+from softgauge.engine import Sensor
+from softgauge.engine.learning import Trainer
+from softgauge.forecast import LIFETIME, Forecast
+from softgauge.keeping import checkpoint, reopen
+from softgauge.live.recorder import Recorder
+from softgauge.reasons import Reason
+from softgauge_connectors.times import iso
+from softgauge_models.ensemble import LiveScores
+
+log = logging.getLogger(__name__)
+
+RETRY = 10
+"""Periods before a failed sensor is reopened. A clock set back by more than this reopens it too."""
+CHECKPOINT_EVERY = 120
+"""Rows between checkpoints while no job ends."""
+
+
+class Post:
+    """Only the engine's thread calls it. Others may read its public attributes."""
+
+    def __init__(self, config: Config, name: str, recorder: Recorder, trainer: Trainer) -> None:
+        self.name, self.settings = name, config.sensors[name]
+        self.sensor: Sensor | None = None
+        self.scores: LiveScores | None = None
+        self.outcomes: Counter[str] = Counter()
+        """Training jobs that have ended since the service started."""
+        self.outdated = False
+        """Whether the store has gained history that the sensor has not seen."""
+        self._config, self._recorder, self._trainer = config, recorder, trainer
+        self._wall = config.service.clock == "wall"
+        self._row: int | None = None
+        self._retry_at: int | None = None
+        self._saved_at = 0
+        self._published = recorder.store.forecasts.newest(name) or 0
+
+    def cycle(self, now: int) -> list[Forecast]:
+        """Give the forecasts of the rows that have closed by `now`. It never raises."""
+        period = self.settings.period
+        row = now // period * period
+        if row == self._row:
+            return []
+        opening, self._row = self._row is None, row
+        try:
+            forecasts = self._advance(now, row)
+        except Exception:
+            log.exception("sensor %s failed, and will be reopened; the others carry on", self.name)
+            self.sensor, self._retry_at = None, row + RETRY * period
+            forecasts = []
+        if self.sensor is None:
+            forecasts = [self.refusal(row, Reason.FAILED)]
+        if row <= self._published:
+            if stored := self._recorder.store.forecasts.at(self.name, row):
+                return [stored if opening else self.refusal(row, Reason.CLOCK)]
+            forecasts = forecasts[-1:]
+        else:
+            forecasts = [each for each in forecasts if each.issued_at > self._published]
+        self._recorder.forecasts.extend(forecasts)
+        self._published = max(self._published, row)
+        return forecasts or [self.refusal(row, Reason.CLOCK if row < self._published else Reason.SETTLING)]
+
+    def refusal(self, row: int, reason: Reason) -> Forecast:
+        version = self.sensor.learning.shelf.versions.serving if self.sensor else 0
+        return Forecast(
+            self.name, row, self.settings.period, self.settings.steps, "bad", (reason.spell(),), version
+        )
+
+    def save_if_due(self) -> None:
+        sensor = self.sensor
+        if sensor is None or sensor.closed_at is None or sensor.learning.busy:
+            return
+        if (
+            sensor.learning.attempts
+            or abs(sensor.closed_at - self._saved_at) >= CHECKPOINT_EVERY * self.settings.period
+        ):
+            self._recorder.attempt(self.save)
+
+    def save(self) -> None:
+        if self.sensor:
+            checkpoint(self._config, self.sensor, self._recorder.store)
+            self._saved_at = self.sensor.closed_at or 0
+
+    def open(self, now: int | None) -> Sensor:
+        self._recorder.flush()
+        self.sensor = reopen(self._config, self.name, self._recorder.store, self._trainer, now)
+        self.outdated, self._retry_at, self._saved_at = False, None, self.sensor.closed_at or 0
+        return self.sensor
+
+    def _advance(self, now: int, row: int) -> list[Forecast]:
+        sensor, period = self.sensor, self.settings.period
+        if sensor is None and self._retry_at is not None and 0 < self._retry_at - row <= RETRY * period:
+            return []
+        if sensor is None or (sensor.closed_at or 0) > row + RETRY * period or self._can_take_history(sensor):
+            sensor = self.open(now)
+            for _ in sensor.advance(now - self.settings.fine_tune_every - period, learn=False):
+                pass
+        ended = len(sensor.learning.attempts)
+        forecasts = list(self._forecasts(sensor, now))
+        self.scores = sensor.forecaster.ensemble.scores()
+        for attempt in sensor.learning.attempts[ended:]:
+            self.outcomes[attempt.outcome] += 1
+            level = {"failed": logging.ERROR, "rolled_back": logging.WARNING, "trained": logging.INFO}
+            log.log(
+                level.get(attempt.outcome, logging.DEBUG),
+                "sensor %s, %s: %s, and version %d serves. %s",
+                *(
+                    self.name,
+                    iso(attempt.time),
+                    attempt.outcome.replace("_", " "),
+                    attempt.version,
+                    attempt.why,
+                ),
+            )
+        return forecasts
+
+    def _can_take_history(self, sensor: Sensor) -> bool:
+        """Reopening would lose a running job, and whatever could not be stored."""
+        return self.outdated and not (
+            sensor.learning.busy or sensor.learning.attempts or self._recorder.fault
+        )
+
+    def _forecasts(self, sensor: Sensor, now: int) -> Iterator[Forecast]:
+        """On the wall clock, a row that is caught up with too late is learned from but not issued."""
+        oldest = now // self.settings.period - LIFETIME if self._wall else -1
+        for issued in sensor.advance(now):
+            yield from map(
+                issued.forecast, range(issued.block.stamps.searchsorted(oldest, "right"), len(issued))
+            )
