@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from softgauge_connectors.errors import InputError
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
+DecimalMark = Literal["point", "comma"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Options:
     time_column: str | None = None
     encoding: str | None = None
     separator: str | None = None
-    decimal: Literal["point", "comma"] | None = None
+    decimal: DecimalMark | None = None
     good_quality: str | None = None
     sheet: str | None = None
 

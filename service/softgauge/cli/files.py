@@ -27,7 +27,7 @@ _HELP = {
     "encoding": "Such as utf-8, utf-16, gbk or latin-1.",
     "separator": "The character between cells; 'tab' for a tab.",
     "decimal": "The decimal mark, where numbers such as 1,234 do not settle it.",
-    "good_quality": "The quality codes that mean good, with commas between: 0 or 192,216.",
+    "good_quality": "The quality codes that mean good, such as 0 or 192,216; 'any' if none are qualities.",
     "sheet": "The one sheet of a workbook to read.",
 }
 
@@ -65,26 +65,39 @@ def takes_files(command: Callable[..., None]) -> Callable[..., None]:
     return gather
 
 
-def read_files(config: "Config", files: Files) -> "dict[str, Series]":
-    """Read the config's tags, keyed by tag name, and say on stderr what was read, bad and skipped."""
-    import numpy as np
-    import pandas as pd
+def read_files(config: "Config", files: Files, partial: bool = False) -> "dict[str, Series]":
+    """Read the config's tags, keyed by tag name, and say on stderr what was read, bad and skipped.
 
-    from softgauge_connectors.reading import Series
+    A tag that a sensor needs must be there, unless the files may be `partial`.
+    """
+    from softgauge_connectors.history.reader import read_history
     from softgauge_connectors.settings import suggest
 
     options = replace(files.options, timezone=files.options.timezone or config.plant.timezone)
-    table = pd.concat([pd.read_csv(path, index_col=0, parse_dates=True) for path in files.paths]).sort_index()
-    time = table.index.tz_localize(options.timezone).as_unit("ms").asi8
-    found = {}
-    for name, tag in config.tags.items():
-        if (column := tag.column or name) in table:
-            value = table[column].to_numpy(float)
-            kept = np.isfinite(value)
-            found[name] = Series(time[kept], value[kept], kept[kept])
-        elif any(name in sensor.tags for sensor in config.sensors.values()):
-            raise InputError(f"no file has a column {column!r}; {suggest(column, table)}")
-    print(f"Read {sum(map(len, found.values())):,} readings of {len(found)} tags.", file=sys.stderr)
+    columns = {name: tag.column or name for name, tag in config.tags.items()}
+    # What `export` writes has the tags' own names.
+    own = [name for name in columns if name not in columns.values()]
+    history = read_history(files.paths, options, {*columns.values(), *own})
+    print(history.summary(), file=sys.stderr)
+    needed = {name for sensor in config.sensors.values() for name in sensor.tags}
+    found, lacking = {}, {}
+    for name, column in columns.items():
+        if series := history.series.get(column):
+            found[name] = series
+        elif name in own and (series := history.series.get(name)):
+            found[name] = series
+            print(f"  No file has {column!r}, so tag {name} was read under its own name.", file=sys.stderr)
+        elif column in history.series:
+            lacking[name] = f"tag {name}: the column {column!r} is empty"
+        else:
+            hint = (
+                f"; {suggest(column, history.unwanted)} (set tags.{name}.column)" if history.unwanted else ""
+            )
+            lacking[name] = f"tag {name}: no file has a column {column!r}{hint}"
+    for name, problem in lacking.items():
+        if (name in needed and not partial) or not found:
+            raise InputError(problem)
+        print(f"  Not read, {problem}", file=sys.stderr)
     return found
 
 

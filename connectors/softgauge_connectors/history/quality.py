@@ -1,0 +1,85 @@
+"""Reads quality columns, whose codes differ from one historian to the next."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.table import Mask, Table, as_text
+from softgauge_connectors.history.tally import quote
+
+_GOOD = re.compile(
+    r"(?i)(opc_quality_)?good.*|ok|g|valid|normal|gut|buen[ao]|bo[nma]|bonne|好|良好|正常|有效"
+)
+_BAD = re.compile(
+    r"(?i).*(bad|uncertain|questionable|substituted|invalid|fail|error|timeout|stale|no data|坏|异常|无效).*|[bu]"
+)
+_OPC_DA_GOOD = range(192, 220)
+_OPC_UA_NOT_GOOD = 0xC000_0000
+
+
+def is_verdict(cell: str) -> bool:
+    return bool(_GOOD.fullmatch(cell) or _BAD.fullmatch(cell))
+
+
+def _code(cell: str) -> int | None:
+    if re.fullmatch(r"(?i)0x[0-9a-f]{1,8}", cell):
+        return int(cell, 16)
+    if match := re.fullmatch(r"(-?\d{1,10})([.,]0*)?", cell):
+        return int(match[1]) & 0xFFFF_FFFF
+    return {"true": 1, "false": 0}.get(cell.lower())
+
+
+def holds_qualities(cells: list[str]) -> bool:
+    """Tell verdicts or a few codes from measurements, and from states such as Running."""
+    codes = {_code(cell) for cell in cells}
+    return any(map(is_verdict, cells)) or (None not in codes and len(codes) <= 12)
+
+
+class QualityReader:
+    """Reads a table's qualities. It looks through the table for the scheme of codes only if it has to."""
+
+    def __init__(self, table: Table, options: Options, columns: Callable[[], Iterator[pa.Array]]) -> None:
+        self._table, self._columns = table, columns
+        self._given = {code.strip().casefold() for code in (options.good_quality or "").split(",")} - {""}
+
+    def read(self, cells: pa.Array, name: str) -> Mask:
+        coded = as_text(cells).dictionary_encode()
+        verdicts = [self._is_good(cell, name.casefold()) for cell in coded.dictionary.to_pylist()]
+        return np.array(verdicts, bool)[coded.indices.to_numpy()]
+
+    def _is_good(self, cell: str, name: str) -> bool:
+        code = _code(cell)
+        if not cell:
+            return True
+        if self._given:
+            return cell.casefold() in self._given or (code is not None and code in map(_code, self._given))
+        if code is None:
+            return bool(_GOOD.fullmatch(cell))
+        if name.endswith("questionable"):
+            return code == 0
+        if re.search(r"(?<!in)valid(ity)?$|is ?good$", name):
+            return code == 1
+        return self._scheme(code)
+
+    @cached_property
+    def _scheme(self) -> Callable[[int], bool]:
+        """0 is bad in OPC DA and good in OPC UA, so the other codes must tell which it is."""
+        codes: set[int] = set()
+        for cells in self._columns():
+            codes |= {code for cell in cells.unique().to_pylist() if (code := _code(cell)) is not None}
+            if any(code & _OPC_UA_NOT_GOOD for code in codes):
+                return lambda code: not code & _OPC_UA_NOT_GOOD
+            if any(code in _OPC_DA_GOOD for code in codes):
+                return lambda code: code in _OPC_DA_GOOD
+        if codes in ({0}, {1}, {100}):
+            return lambda code: True
+        found = quote(", ".join(map(str, sorted(codes))))
+        raise InputError(
+            f"{self._table.name}: cannot tell which of the quality codes {found} mean good; "
+            "name them with --good-quality, or give --good-quality any if they are not qualities"
+        )

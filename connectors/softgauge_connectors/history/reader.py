@@ -1,0 +1,82 @@
+"""Reads any number of history files as one."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta, timezone, tzinfo
+from pathlib import Path
+
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.formats import open_tables
+from softgauge_connectors.history.names import Names
+from softgauge_connectors.history.options import Options, find_zone
+from softgauge_connectors.history.sample import take_sample
+from softgauge_connectors.history.scan import Scan
+from softgauge_connectors.history.stamps import NO_OFFSET
+from softgauge_connectors.history.table import MAX_FILE_BYTES, MAX_READINGS, refuse_past
+from softgauge_connectors.history.tally import Tally
+from softgauge_connectors.history.tracks import Piece, merge
+from softgauge_connectors.reading import Series
+
+
+@dataclass(frozen=True)
+class History:
+    """What some files hold. A bad reading's value is NaN."""
+
+    series: dict[str, Series]
+    units: dict[str, str]
+    unwanted: list[str]
+    """The tags that were there and not asked for."""
+    zone: tzinfo | None
+    """The zone to show times in; None where they are kept as written."""
+    notes: list[str]
+
+    def summary(self) -> str:
+        total = sum(map(len, self.series.values()))
+        good = sum(int(series.good.sum()) for series in self.series.values())
+        head = f"Read {total:,} readings of {len(self.series):,} tags: {good:,} good, {total - good:,} bad."
+        return "\n  ".join([head, *self.notes])
+
+
+def read_history(paths: Sequence[Path], options: Options, wanted: Collection[str] | None = None) -> History:
+    """Read every tag, or the `wanted` ones, which are then keyed as they are spelled there."""
+    zone = find_zone(options.timezone) if options.timezone else None
+    for path in paths:
+        refuse_past(MAX_FILE_BYTES, path.stat().st_size, "bytes", str(path))
+    names, tally, count = Names(wanted), Tally(), 0
+    pieces: dict[str, list[Piece]] = {}
+    units: dict[str, str] = {}
+    offsets: list[int | None] = []
+    for path in paths:
+        before = len(offsets)
+        for table in open_tables(path, options):
+            if (sample := take_sample(table, options)) is None:
+                tally.add("Skipped, sheets with no times", 1, table.name)
+                continue
+            scan = Scan(table, sample, options, names, tally)
+            for added in scan.run():
+                count += added
+                refuse_past(MAX_READINGS, count, "readings at a time", table.name)
+            for track in scan.tracks.values():
+                for tag, piece in track.finish(table, zone, tally):
+                    pieces.setdefault(tag, []).append(piece)
+            units |= scan.units
+            offsets.append(scan.offset)
+        if all(offset is None for offset in offsets[before:]):
+            raise InputError(_no_readings(path, options))
+    series = {tag: merge(tag, pieces.pop(tag), tally) for tag in list(pieces)}
+    if names.unwanted:
+        tally.add(
+            "Skipped, tags that the config does not name",
+            len(names.unwanted),
+            repr(next(iter(names.unwanted))),
+        )
+    stated = None if NO_OFFSET in offsets else timezone(timedelta(minutes=next(filter(None, offsets), 0)))
+    return History(series, units, list(names.unwanted), zone or stated, tally.lines())
+
+
+def _no_readings(path: Path, options: Options) -> str:
+    if not path.stat().st_size:
+        return f"{path}: the file is empty; export it again"
+    if options.time_column:
+        return f"{path}: no column {options.time_column!r} with times in it; check --time-column and --time-format"
+    return f"{path}: no rows with a time and a value; if it has some, give --time-column, --time-format or --separator"

@@ -1,0 +1,130 @@
+"""The top of a table, cut into header and body at the first row that has a time."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.stamps import is_counted_time
+from softgauge_connectors.history.table import Table
+from softgauge_connectors.history.words import TIME_NAME, Kind, fold, kind_of
+
+_ROWS = 300
+_CELLS = 10_000
+_TIMES = (Kind.STAMP, Kind.DATE, Kind.CLOCK)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+    kinds: list[Kind]
+
+    def __getitem__(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def kind(self, column: int) -> Kind:
+        return self.kinds[column] if column < len(self.kinds) else Kind.BLANK
+
+
+@dataclass(frozen=True)
+class Sample:
+    header: list[Row]
+    """Everything above the body: titles, names and units."""
+    body: list[Row]
+    anchor: int
+    """One column that surely holds times."""
+
+    @cached_property
+    def width(self) -> int:
+        return max(len(row.cells) for row in self.header + self.body)
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        """What each column mostly holds."""
+        filled = ([row.kind(c) for row in self.body if row[c]] for c in range(self.width))
+        return [Counter(kinds).most_common(1)[0][0] if kinds else Kind.BLANK for kinds in filled]
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.body if row[column]]
+
+    def named(self, column: int, pattern: re.Pattern[str]) -> bool:
+        return any(pattern.fullmatch(row[column]) for row in self.header)
+
+
+def take_sample(table: Table, options: Options) -> Sample | None:
+    """Give None where no column holds times."""
+    rows = _top_rows(table, _classifier(options.time_format))
+    anchor = _chosen(rows, options.time_column) if options.time_column else _likeliest(rows)
+    if anchor is None:
+        return None
+    timed = [row.kind(anchor) in _TIMES or is_counted_time(row[anchor]) for row in rows]
+    if not any(timed):
+        return None
+    # Details of an export can have times in them, so look below the names where those can be told.
+    names = (
+        index
+        for index, row in enumerate(rows)
+        if TIME_NAME.fullmatch(row[anchor])
+        and not set(row.kinds) & set(_TIMES)
+        and sum(map(bool, row.cells)) > 1
+    )
+    top = next(names, 0)
+    if sum(timed[:top]) > min(5, sum(timed[top:]) - 1):
+        top = 0
+    starts = [i for i in range(top, len(rows)) if timed[i]]
+    start = starts[0] if top else next((i for i in starts if sum(map(bool, rows[i].cells)) > 1), starts[0])
+    if start == 0:
+        raise InputError(
+            f"{table.at(rows[0].line)}: the readings start with no names above them; add a row of names"
+        )
+    return Sample(rows[:start], [row for i, row in enumerate(rows) if i >= start and timed[i]], anchor)
+
+
+def _classifier(time_format: str | None) -> Callable[[str], Kind]:
+    if time_format is None:
+        return kind_of
+
+    def classify(cell: str) -> Kind:
+        try:
+            datetime.strptime(cell, time_format)  # noqa: DTZ007
+        except (ValueError, re.error):
+            return kind_of(cell)
+        return Kind.STAMP
+
+    return classify
+
+
+def _top_rows(table: Table, classify: Callable[[str], Kind]) -> list[Row]:
+    rows: list[Row] = []
+    for batch in table.batches():
+        wanted = min(_ROWS, max(60, _CELLS // max(len(batch.columns), 1)))
+        batch = batch.where(batch.filled(range(len(batch.columns)))).head(max(wanted - len(rows), 0))
+        for line, cells in zip(batch.lines.tolist(), batch.rows(), strict=True):
+            rows.append(Row(line, cells, [classify(cell) for cell in cells]))
+        if len(rows) >= wanted:
+            break
+    return rows
+
+
+def _chosen(rows: list[Row], name: str) -> int | None:
+    return next((c for row in rows for c, cell in enumerate(row.cells) if fold(cell) == fold(name)), None)
+
+
+def _likeliest(rows: list[Row]) -> int | None:
+    """Find the fullest column of written times or, with none, a column of epoch or spreadsheet times."""
+    numbered = sum(Kind.NUMBER in row.kinds for row in rows)
+    written = Counter(c for row in rows for c, kind in enumerate(row.kinds) if kind in _TIMES)
+    for column, count in written.most_common(1):
+        if count > numbered / 2:
+            return column
+    counted = Counter(c for row in rows for c, cell in enumerate(row.cells) if is_counted_time(cell))
+    columns = sorted(column for column, count in counted.items() if count > numbered / 2)
+    # A flow or a total can look like such a time, so it takes a name for time, or the first column unnamed.
+    named = (c for c in columns if any(TIME_NAME.fullmatch(row[c]) for row in rows))
+    unnamed = columns[:1] == [0] and all(row.kind(0) is not Kind.TEXT and len(row[0]) != 5 for row in rows)
+    return next(named, 0 if unnamed else None)

@@ -1,0 +1,73 @@
+"""What cells look like, and what historians call their columns."""
+
+import re
+import unicodedata
+from enum import Enum, auto
+
+
+def _any_of(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_TIME = r"date|time|stamp|datum|zeit|uhrzeit|stempel|fecha|hora|heure|horodatage|时间|日期|时刻|戳|epoch|unix"
+_TIME_EXTRA = r"utc|gmt|local|string|sample|event|source|log|record|采集|记录|采样|ms|s|[yet/&]"
+_QUALITY = r"quality|qual|status|validity|valid|is ?good|questionable|qualit[äé]t?|calidad|质量|品质|状态"
+
+TIME_NAME = _any_of(
+    rf"ts?|dt|(({_TIME_EXTRA})[ _]?)?[ _]*({_TIME})([ _.-]*({_TIME}|{_TIME_EXTRA}))* *([(\[].*[)\]])?"
+)
+TAG_NAME = _any_of(
+    r"(tag|var|variable|point|pi ?point|item|signal|sensor|parameter|node|channel|metric|attribute)"
+    r"[ _]?(name|id|path|index)?|name|_field|(位号|标签|测点|变量|点)(名称?)?|名称"
+)
+VALUE_NAME = _any_of(
+    r"(var|tag|raw)?[ _]?(value|val)|pv|reading|wert|messwert|valor|valeur|数?值|测量值|数据"
+)
+VALUE_SUFFIX = _any_of(r"(?<=.)[ ._-]+(valuey?|val|pv)$")
+QUALITY_NAME = _any_of(rf"(opc|data|数据)?[ _]?({_QUALITY}|q|flag)[ _]?(code|detail|码|戳)?")
+QUALITY_SUFFIX = _any_of(rf"(?<=.)([ ._:(\[-]*({_QUALITY})[ _]?(code|码)?|[ ._-]+(q|qc|flag))[)\]]?$")
+INDEX_NAME = _any_of(r"index|idx|id|row|no\.|#|序号|unnamed: 0|__index_level_0__")
+UNIT_NAME = _any_of(r"(eng(ineering)?\.? ?)?units?|uom|einheit|unidad|单位")
+UNIT_PATTERN = (
+    r"%\w*|[°º℃].?|deg ?[CF]|[kMm]?Pa|m?bar[ag]?|psi[ag]?|[kM]?Wh?|[km]?[VA]|Hz|rpm|pp[mb]|[mc]?m|kg|N\.?m|"
+    r"[tg]p[hm]|(t|[km]?g|N?m[3³]?|[lL]|r|W|[kM]J)/(h|hr|d|s|min|t|kg|[lL]|c?m[23²³])"
+)
+UNIT = re.compile(rf"[(\[].*[)\]]|-+|[tCFK]|{UNIT_PATTERN}")
+MARKER = re.compile(r"\$RT_\w+\$")
+"""WinCC logs its own stops and faults under such names."""
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    rf"([a-z]{{3,9}},? )?(\d{{1,4}}[-/.年] ?\d\d?[-/.月] ?\d\d?(\d\d)?[日.]?"
+    rf"|\d{{1,4}}[-/. ]*{_MONTH}[-/, ]*\d{{1,4}}|{_MONTH}[-/ ]\d\d?[-/, ]+\d{{2,4}})"
+)
+_CLOCK = r"([上下]午 ?)?\d\d?:\d\d(:\d\d([.,:]\d+)?)?( ?[ap]\.? ?m\.?)?( ?[a-z]{1,4})?( ?[-+][\d:]{1,5})?"
+
+
+class Kind(Enum):
+    BLANK = auto()
+    NUMBER = auto()
+    STAMP = auto()
+    DATE = auto()
+    CLOCK = auto()
+    TEXT = auto()
+
+
+_SHAPES = {
+    Kind.BLANK: _any_of(""),
+    Kind.DATE: _any_of(rf"{_DATE}"),
+    Kind.NUMBER: _any_of(
+        r"[-+\N{MINUS SIGN}(]?(\d+([ ,.'\xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?[-)]?"
+    ),
+    Kind.STAMP: _any_of(rf"({_DATE}|\d{{8}})[ T,_-]*{_CLOCK}|\d{{8}}[ T_-]\d{{4}}(\d\d)?Z?"),
+    Kind.CLOCK: _any_of(_CLOCK),
+}
+
+
+def kind_of(cell: str) -> Kind:
+    return next((kind for kind, shape in _SHAPES.items() if shape.fullmatch(cell[:80])), Kind.TEXT)
+
+
+def fold(name: str) -> str:
+    """Give what is left of a name when letter case, width and stray spaces are set aside."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
