@@ -1,7 +1,7 @@
 """Node ids as the config spells them."""
 
 import re
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from dataclasses import dataclass
 from urllib.parse import unquote
 from uuid import UUID
@@ -41,6 +41,8 @@ def parse_node(text: str) -> NodeName:
     raise refusal
 
 
-def spell_node(uri: str, identifier: str) -> str:
-    """Join a namespace URI and an identifier such as `s=Belt502.Ash`, escaped as OPC UA Part 6 asks."""
-    return f"nsu={uri.replace('%', '%25').replace(';', '%3B')};{identifier}"
+def spell_node(uri: str, identifier: int | str | UUID | bytes) -> str:
+    """Give the text that `parse_node` reads, with the URI escaped as OPC UA Part 6 asks."""
+    kind = {int: "i", str: "s", UUID: "g", bytes: "b"}[type(identifier)]
+    name = b64encode(identifier).decode() if isinstance(identifier, bytes) else identifier
+    return f"nsu={uri.replace('%', '%25').replace(';', '%3B')};{kind}={name}"

@@ -82,6 +82,7 @@ class WrittenNumber(Settings):
     node: NodeText
     limits: tuple[float, float]
     max_step: float = Field(gt=0, description="The most that one write may move the tag.")
+    scale: float = Field(1.0, gt=0, description="What one count of the tag stands for.")
 
     @model_validator(mode="after")
     def _low_first(self) -> Self:

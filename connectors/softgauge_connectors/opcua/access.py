@@ -1,0 +1,87 @@
+"""Who may use our server, and for what. asyncua by itself lets anyone in and lets `admin` write."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from asyncua import ua
+from asyncua.common.utils import ServiceError
+from asyncua.crypto.permission_rules import USER_TYPES, User, UserRole
+from asyncua.server.internal_server import InternalServer
+from cryptography import x509
+
+from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.opcua.certificates import TrustList, fingerprint, first_certificate
+
+_CHANGES = (ua.ObjectIds.WriteRequest_Encoding_DefaultBinary, ua.ObjectIds.CallRequest_Encoding_DefaultBinary)
+_READS = frozenset(ua.NodeId(request) for request in USER_TYPES if request not in _CHANGES)
+_MOST_STRANGERS = 100
+
+
+class ReadOnly:
+    """asyncua's permission ruleset: the same for every user."""
+
+    def check_validity(self, user: User, request: ua.NodeId, body: object) -> bool:
+        return request in _READS
+
+
+class GuardedServer(InternalServer):  # type: ignore[misc]
+    """Admits trusted clients with a listed login, and bounds what each one can make us hold."""
+
+    def __init__(
+        self, clients: TrustList | None, passwords: Mapping[str, str], complaints: Complaints
+    ) -> None:
+        """With no trust list, certificates are not checked; with no passwords, no login is needed."""
+        super().__init__(user_manager=self)
+        self._clients, self._passwords, self._complaints = clients, passwords, complaints
+        self.allow_remote_admin = False
+        self.supported_tokens = (ua.UserNameIdentityToken,) if passwords else (ua.AnonymousIdentityToken,)
+        self.certificate_validator = self._validate
+        self.max_connections = 100
+        self.max_subscriptions = 500
+        self.max_monitored_item_queue_size = 10
+        self.max_unacked_messages_per_subscription = 10
+
+    def create_session(self, *args: Any, **kwargs: Any) -> Any:
+        """Give the session a secret token. asyncua counts up from 1000, and a token is enough to resume."""
+        session = super().create_session(*args, **kwargs)
+        self.unregister_external_session(session)
+        session.auth_token = ua.NodeId(secrets.token_bytes(32))
+        self.register_external_session(session)
+        return session
+
+    def register_server(self, *args: Any) -> None:
+        raise ServiceError(ua.StatusCodes.BadServiceUnsupported)
+
+    def get_user(
+        self, server: object, username: str | None, password: str | None, certificate: bytes | None
+    ) -> User | None:
+        """Admit a session. `certificate` is the channel's, the only one whose key the client has proved."""
+        if self._clients and not (certificate and self._trusts(first_certificate(certificate))):
+            return None
+        if self._passwords:
+            expected = self._passwords.get(username or "")
+            part = f"user {username}" if expected else "an unlisted user"
+            if not (expected and secrets.compare_digest(expected.encode(), (password or "").encode())):
+                self._complaints.failed(part, "login refused; check the name and password in that client")
+                return None
+            self._complaints.mended(part, "logged in")
+        return User(UserRole.User, username)
+
+    async def _validate(self, certificate: x509.Certificate, description: object) -> None:
+        """Refuse a stranger early, with the status that makes its own screen say why."""
+        if not self._trusts(certificate):
+            raise ServiceError(ua.StatusCodes.BadCertificateUntrusted)
+
+    def _trusts(self, certificate: x509.Certificate) -> bool:
+        part = f"client {fingerprint(certificate)[:8]}"
+        try:
+            if self._clients:
+                self._clients.require(certificate)
+        except (InputError, OSError) as error:
+            if len(self._complaints.current) < _MOST_STRANGERS:
+                self._complaints.failed(part, f"{certificate.subject.rfc4514_string()[:100]!r}: {error}")
+            return False
+        self._complaints.mended(part, "is trusted now")
+        return True

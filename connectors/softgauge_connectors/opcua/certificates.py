@@ -1,0 +1,213 @@
+"""Our own certificate, and the lists of the servers and clients that we trust, as files in one folder."""
+
+import ipaddress
+import os
+import secrets
+import socket
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from filelock import FileLock
+
+from softgauge_connectors.errors import InputError
+
+_LIFETIME = timedelta(days=20 * 365)
+_BACKDATED = timedelta(days=30)  # a PLC whose clock is slow must not find it too new
+_MOST_REFUSED = 20
+
+
+def fingerprint(certificate: x509.Certificate) -> str:
+    """Give the SHA-1 thumbprint, which is what OPC UA servers and clients display."""
+    return certificate.fingerprint(hashes.SHA1()).hex().upper()
+
+
+def der(certificate: x509.Certificate) -> bytes:
+    return certificate.public_bytes(serialization.Encoding.DER)
+
+
+def first_certificate(chain: bytes) -> x509.Certificate:
+    """Read the first of several DER certificates sent end to end; bytes 2 and 3 hold its length."""
+    return x509.load_der_x509_certificate(chain[: int.from_bytes(chain[2:4]) + 4])
+
+
+def load_certificate(path: Path) -> x509.Certificate:
+    content = path.read_bytes()
+    try:
+        return (
+            x509.load_pem_x509_certificate(content)
+            if b"-----BEGIN" in content
+            else first_certificate(content)
+        )
+    except ValueError:
+        raise InputError(f"{path} is not a certificate in DER or PEM form; replace or remove it") from None
+
+
+def load_key(path: Path) -> rsa.RSAPrivateKey:
+    try:
+        key = serialization.load_pem_private_key(path.read_bytes(), password=None)
+    except (ValueError, TypeError):
+        key = None
+    if not isinstance(key, rsa.RSAPrivateKey):
+        raise InputError(f"{path} is not an RSA key in PEM form with no passphrase; replace it")
+    return key
+
+
+@dataclass(frozen=True)
+class Identity:
+    certificate: x509.Certificate
+    key: rsa.RSAPrivateKey
+
+    @property
+    def uri(self) -> str:
+        """Give the application URI, which peers require to be the one in the certificate."""
+        for extension in self.certificate.extensions:
+            if isinstance(extension.value, x509.SubjectAlternativeName):
+                for uri in extension.value.get_values_for_type(x509.UniformResourceIdentifier):
+                    return uri
+        raise InputError("our certificate has no application URI among its alternative names; replace it")
+
+
+class TrustList:
+    """The exact certificates that are let in. Files are read at each use, so trust needs no restart."""
+
+    def __init__(self, folder: Path) -> None:
+        self.trusted = folder / "trusted"
+        self.refused = folder / "refused"
+
+    def holds(self, certificate: x509.Certificate) -> bool:
+        return certificate in self.members()
+
+    def members(self) -> list[x509.Certificate]:
+        return list(_certificates(self.trusted))
+
+    def require(self, certificate: x509.Certificate) -> None:
+        """Raise unless the certificate is trusted and in date. A stranger's is kept for `softgauge cert`."""
+        name = f"its certificate, {fingerprint(certificate)},"
+        if not self.holds(certificate):
+            _save(certificate, self.refused)
+            for old in sorted(self.refused.iterdir(), key=lambda path: -path.stat().st_mtime)[_MOST_REFUSED:]:
+                old.unlink()
+            known = any(other.subject == certificate.subject for other in self.members())
+            raise InputError(
+                f"{name} {'is not the one that was trusted' if known else 'is not trusted'}; compare that "
+                "fingerprint with the one on its own screen, then give it to `softgauge cert trust`"
+            )
+        if certificate.not_valid_after_utc < datetime.now(UTC):
+            raise InputError(
+                f"{name} expired on {certificate.not_valid_after_utc:%Y-%m-%d}; renew it, and trust that"
+            )
+
+    def waiting(self) -> list[x509.Certificate]:
+        """Give the certificates that were refused and are still not trusted."""
+        return [certificate for certificate in _certificates(self.refused) if not self.holds(certificate)]
+
+    def add(self, certificate: x509.Certificate) -> Path:
+        (self.refused / f"{fingerprint(certificate)}.der").unlink(missing_ok=True)
+        return _save(certificate, self.trusted)
+
+
+class Certificates:
+    """Trusting a client to read our server does not trust it as a source of readings."""
+
+    def __init__(self, state_dir: Path) -> None:
+        folder = state_dir / "certificates"
+        self.own = folder / "softgauge.der"
+        self.key = folder / "softgauge.key"
+        self.servers = TrustList(folder / "servers")
+        self.clients = TrustList(folder / "clients")
+
+    def identity(self, hosts: Iterable[str] = ()) -> Identity:
+        """Load our certificate. It is made only if there is none, since the plant must trust each new one."""
+        if not self.own.exists():
+            self.own.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.own.with_suffix(".lock")):
+                if not self.own.exists():
+                    self._make([socket.gethostname(), "localhost", "127.0.0.1", *hosts])
+        identity = Identity(load_certificate(self.own), load_key(self.key))
+        if identity.key.public_key() != identity.certificate.public_key():
+            raise InputError(f"{self.key} is not the key of {self.own}; restore the pair")
+        return identity
+
+    def _make(self, hosts: list[str]) -> None:
+        key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+        certificate = _self_signed(key, hosts)
+        plain = serialization.NoEncryption()
+        _write(
+            self.key,
+            key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, plain),
+            0o600,
+        )
+        _write(self.own, der(certificate), 0o644)
+
+
+def _self_signed(key: rsa.RSAPrivateKey, hosts: list[str]) -> x509.Certificate:
+    """Make an application instance certificate, with the fields that OPC UA Part 6, 6.2.2 requires."""
+    serial = secrets.token_hex(6)
+    common, maker = (NameOID.COMMON_NAME, f"softgauge {serial}"), (NameOID.ORGANIZATION_NAME, "softgauge")
+    name = x509.Name([x509.NameAttribute(*common), x509.NameAttribute(*maker)])
+    names = [
+        x509.UniformResourceIdentifier(f"urn:softgauge:{serial}"),
+        *map(_host_name, dict.fromkeys(hosts)),
+    ]
+    usage = x509.KeyUsage(
+        digital_signature=True,
+        content_commitment=True,
+        key_encipherment=True,
+        data_encipherment=True,
+        key_agreement=False,
+        key_cert_sign=True,
+        crl_sign=False,
+        encipher_only=False,
+        decipher_only=False,
+    )
+    roles = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])
+    now = datetime.now(UTC)
+    return (
+        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - _BACKDATED)
+        .not_valid_after(now + _LIFETIME)
+        .add_extension(x509.SubjectAlternativeName(names), critical=False)
+        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+        .add_extension(usage, critical=True)
+        .add_extension(roles, critical=False)
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(key.public_key()), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+
+
+def _host_name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host.encode("idna").decode())
+
+
+def _certificates(folder: Path) -> Iterator[x509.Certificate]:
+    for path in sorted(folder.glob("*")):
+        if path.suffix.lower() in (".der", ".pem", ".crt", ".cer"):
+            yield load_certificate(path)
+
+
+def _save(certificate: x509.Certificate, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{fingerprint(certificate)}.der"
+    if not path.exists():
+        _write(path, der(certificate), 0o644)
+    return path
+
+
+def _write(path: Path, content: bytes, mode: int) -> None:
+    """Write a whole file or none, with its mode set from the first byte."""
+    draft = path.with_suffix(f".{secrets.token_hex(4)}")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,85 @@
+"""What asyncua raises and what servers answer, in words that say what to fix."""
+
+import logging
+import socket
+
+from asyncua import ua
+
+from softgauge_connectors.errors import InputError
+
+# asyncua logs a traceback at each retry. Every failure reaches us as an error, and is logged once from there.
+logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)
+
+_LOGIN = "the server refused the login; check the user and password, or the user certificate"
+_FULL = "the server has no session free; close another client, or raise its limit"
+_GONE = "the server ended the session"
+_MISSING = "the server has no such node; find its id with `softgauge browse`"
+_MENDS = {
+    "BadUserAccessDenied": "this login has no right to do that; grant it on the server",
+    "BadTooManySessions": _FULL,
+    "BadMaxConnectionsReached": _FULL,
+    "BadTcpServerTooBusy": _FULL,
+    "BadSessionIdInvalid": _GONE,
+    "BadSessionClosed": _GONE,
+    "BadTcpEndpointUrlInvalid": "the server does not know this URL; check the path after the port",
+    "BadCertificateTimeInvalid": "the server finds our certificate out of date; set the server's clock",
+    "BadNodeIdUnknown": _MISSING,
+    "BadNodeIdInvalid": _MISSING,
+    "BadAttributeIdInvalid": "that node is not a variable; pick the one under it that holds the value",
+    "BadNotReadable": "this login may not read it; grant that on the server",
+    "BadNotWritable": "the tag is read-only; allow writes to it on the server",
+}
+
+
+class LinkFault(Exception):
+    """The session cannot go on, for the reason in the message."""
+
+
+class LoginRefused(LinkFault):
+    """Retried slowly, so that a wrong password does not lock the account."""
+
+    def __init__(self, status: str) -> None:
+        super().__init__(f"{_LOGIN} ({status})")
+
+
+def is_good(status: ua.StatusCode | None) -> bool:
+    """Say whether a status is Good, and so neither Uncertain nor Bad. None is sent for plain Good."""
+    return status is None or bool(status.is_good())
+
+
+def is_missing(status: ua.StatusCode | None) -> bool:
+    return status is not None and status.value in (
+        ua.StatusCodes.BadNodeIdUnknown,
+        ua.StatusCodes.BadNodeIdInvalid,
+    )
+
+
+def explain_status(status: ua.StatusCode) -> str:
+    if status.name in _MENDS:
+        return f"{_MENDS[status.name]} ({status.name})"
+    return f"the server answers {status.name}: {status.doc.rstrip('.')}"
+
+
+def is_unreachable(error: Exception) -> bool:
+    """Say whether the network or a stopped server is to blame. One outage raises several such errors."""
+    return isinstance(error, OSError) and error.filename is None
+
+
+def explain(error: Exception) -> str:
+    match error:
+        case InputError() | LinkFault():
+            return str(error)
+        case ua.UaStatusCodeError():
+            return explain_status(ua.StatusCode(error.code))
+        case TimeoutError():
+            return "no answer in time; check that the server is running and that no firewall is in the way"
+        case socket.gaierror():
+            return "no host has that name; check the URL, or use the IP address"
+        case ConnectionRefusedError():
+            return "nothing is listening there; start the server, or check the address and the port"
+        case OSError() if is_unreachable(error):
+            return "the connection was lost or could not be made; check the server and the network"
+        case OSError():
+            return f"{error.filename}: {error.strerror}"
+        case _:
+            return f"{type(error).__name__}: {error}"
