@@ -12,7 +12,7 @@ from softgauge_models.arrays import Floats
 
 
 class Operator:
-    """Looks at the last ten minutes of the trend about `every` so many minutes, and trims in whole notches."""
+    """Looks at the recent trend about `every` so many minutes, and trims in whole notches."""
 
     def __init__(self, plant: Plant, seed: int = 0, *, every: int = 30, boldness: float = 0.6) -> None:
         self._plant = plant

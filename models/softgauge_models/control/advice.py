@@ -1,0 +1,129 @@
+"""From the input value that is wanted to the one that is advised, one row at a time.
+
+The wanted value comes from the forecast and the measured input, never from earlier advice, so there is no
+integral to wind up. What remains is to get there in steps that the DCS can take over at any moment.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from softgauge_models.arrays import State
+
+_WINDOW = 12
+"""Rows over which the input's motion is judged; more than a control valve takes to follow a move."""
+_OFFSET_ROWS = 30
+_SCALARS = ("_last", "_commanded", "_offset", "_noise", "_reading", "_change")
+
+
+class Situation(NamedTuple):
+    """One row, as the advisor needs it. A value that is not known is NaN."""
+
+    wanted: float
+    """The measured input at which the target would meet its setpoint; NaN when the loop should hold."""
+    measured: float
+    setpoint: float = math.nan
+    """The input's setpoint in the DCS."""
+    manual: bool = False
+    may_raise: bool = True
+    may_lower: bool = True
+
+
+@dataclass
+class Advisor:
+    low: float
+    high: float
+    max_move: float
+
+    def __post_init__(self) -> None:
+        self._levels: deque[float] = deque(maxlen=_WINDOW)
+        self._last = self._commanded = self._reading = math.nan
+        self._offset = 0.0
+        """How far the gauge reads above the setpoint that holds it there."""
+        self._noise = self._change = 0.0
+
+    def state(self) -> State:
+        return {"levels": np.array(self._levels), "scalars": np.array([getattr(self, n) for n in _SCALARS])}
+
+    def restore(self, state: State) -> None:
+        self._levels = deque(state["levels"].tolist(), maxlen=_WINDOW)
+        for name, value in zip(_SCALARS, state["scalars"].tolist(), strict=True):
+            setattr(self, name, value)
+
+    def advise(self, now: Situation) -> tuple[float, bool]:
+        """Give the advice, or NaN to hold, and whether anything kept it from the wanted value."""
+        if math.isnan(now.measured):
+            return math.nan, False
+        level, motion = self._watch(now.measured)
+        move = self.max_move
+        in_use = not (now.manual or abs(now.setpoint - self._last) > 2 * move)
+        self._track_offset(now, level, motion, in_use)
+
+        # Advice leads the input by one move, and by more only for as long as the input keeps coming.
+        present = level - self._offset
+        slack = max(move, 2 * self._noise)
+        floor, ceiling = present - slack + 1.5 * min(motion, 0), present + slack + 1.5 * max(motion, 0)
+        if not math.isnan(now.setpoint):
+            self._last = now.setpoint
+        elif math.isnan(self._last) or now.manual:
+            self._last = present
+        if math.isnan(now.wanted):
+            self._last = _clip(self._last, floor, ceiling)
+            return math.nan, False
+
+        wanted = now.wanted - self._offset
+        value = _clip(wanted, floor, ceiling) if in_use else wanted
+        margin = 3 * self._noise if math.isnan(now.setpoint) else math.inf
+        if not now.may_raise:
+            value = min(value, self._last if self._last < present + margin else present)
+        if not now.may_lower:
+            value = max(value, self._last if self._last > present - margin else present)
+        value = _clip(_clip(value, self._last - move, self._last + move), self.low, self.high)
+        if (value > self._last and not now.may_raise) or (value < self._last and not now.may_lower):
+            return math.nan, False
+        self._last = value
+        return value, value != wanted
+
+    def _watch(self, measured: float) -> tuple[float, float]:
+        """Give the input's level, and how far it has lately moved beyond what its noise explains."""
+        if self._levels:
+            change = measured - self._reading
+            # The mean size of white noise's second difference is 1.95 of its standard deviation.
+            bend = min(abs(change - self._change) / 1.95, 3 * self._noise + self.max_move / 10)
+            self._noise += (bend - self._noise) / 50
+            self._change = change
+        self._reading = measured
+        level = (self._levels[-1] + measured) / 2 if self._levels else measured
+        self._levels.append(level)
+        motion = level - self._levels[0]
+        return level, math.copysign(max(abs(motion) - 2 * self._noise - self.max_move / 100, 0), motion)
+
+    def _track_offset(self, now: Situation, level: float, motion: float, in_use: bool) -> None:
+        """Learn the gauge's offset while the input is seen to follow, so that it leaves none in the target."""
+        known = not math.isnan(now.setpoint)
+        command = now.setpoint if known else self._last
+        if math.isnan(command) or (now.manual and not known):
+            self._commanded = math.nan
+            return
+        self._commanded = command if math.isnan(self._commanded) else 0.7 * self._commanded + 0.3 * command
+        gap = level - self._commanded - self._offset
+        if known:
+            if motion or not in_use:
+                self._offset += gap / _OFFSET_ROWS
+        elif math.isnan(now.wanted):
+            return
+        elif motion * (now.wanted - level) < 0 and gap * math.copysign(1, motion) > self.max_move:
+            # The input runs the wrong way, ahead of the advice. If that is an offset and the advice went
+            # after it, the two would chase each other to a limit.
+            self._offset += gap / 3
+        elif motion:
+            self._offset += _clip(gap, -self.max_move, self.max_move) / _OFFSET_ROWS
+        elif abs(gap) > 0.75 * self.max_move:
+            self._offset *= 1 - 1 / _WINDOW
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)

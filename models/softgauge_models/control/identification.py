@@ -1,0 +1,99 @@
+"""Find how the target responds to the control input, from ordinary history, or say why it cannot be told."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from softgauge_models.arrays import Bools, Floats
+from softgauge_models.control.fitting import Fit, Shapes, changes, scorable
+from softgauge_models.control.response import Response
+from softgauge_models.errors import DataError
+
+_LEAST_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the plant's engineer knows. `sign` is 1 if the input raises the target, else -1; times are rows."""
+
+    sign: int
+    gain: float | None = None
+    dead_time: int | None = None
+    lag: float | None = None
+
+
+@dataclass(frozen=True)
+class Identified:
+    response: Response
+    intervals: Floats
+    """95 % intervals for the gain, the dead time and the lag, shape (3, 2)."""
+    others: dict[int, Response]
+    """By column, the responses to those other inputs that clearly act on the target."""
+
+
+def identify(
+    target: Floats, moved: Floats, others: Floats, learnable: Bools, given: Given, horizon: int
+) -> Identified:
+    """Identify the response to the input `moved`, with `others` (rows, inputs) to explain the disturbances.
+
+    It raises DataError unless the response is known well enough for a loop to be stable on it.
+    """
+    target_moves, input_moves = changes(target), changes(moved)
+    scored = scorable(target_moves) & np.isfinite(input_moves) & learnable
+    if scored.sum() < _LEAST_ROWS:
+        raise DataError(f"only {scored.sum()} rows can be used, and it takes at least {_LEAST_ROWS}")
+
+    longest = min(max(2 * horizon, 60), 240)
+    free = Shapes(np.arange(1, longest + 1), np.concatenate([[0.0], np.geomspace(0.5, 4 * longest, 36)]))
+    shapes = Shapes(
+        free.delays if given.dead_time is None else np.array([given.dead_time]),
+        free.lags if given.lag is None else np.array([given.lag]),
+    )
+    columns = {i: changes(np.where(np.isnan(target), np.nan, other)) for i, other in enumerate(others.T)}
+    columns = {i: moves for i, moves in columns.items() if _upstream(moves, input_moves, free, scored)}
+    fit = Fit(target_moves, [input_moves, *columns.values()], [shapes] + [free] * len(columns), scored)
+    if not fit.responses[0].gain:
+        raise DataError("the input's moves left no clear mark on the target")
+    fit.sharpen()
+
+    response, *rest = fit.responses
+    draws = fit.resample(200)
+    found = np.array([response.gain, response.dead_time, response.lag])
+    low, high = np.percentile(draws, [2.5, 97.5], axis=0)
+    intervals = np.column_stack([np.minimum(low, found), np.maximum(high, found)])
+    _check(response, intervals, given, longest)
+    return Identified(
+        response if given.gain is None else replace(response, gain=given.gain),
+        intervals,
+        {i: other for i, other in zip(columns, rest, strict=True) if other.gain},
+    )
+
+
+def _upstream(moves: Floats, input_moves: Floats, shapes: Shapes, scored: Bools) -> bool:
+    """Tell whether another input moves of its own accord.
+
+    One that answers to the control input, as bed pressure does to underflow, or that mirrors it, as its
+    setpoint does, would take the credit for part of that input's effect.
+    """
+    scored = scored & scorable(moves)
+    if scored.sum() < _LEAST_ROWS:
+        return False
+    own, inputs = (np.convolve(np.nan_to_num(m), np.ones(30))[: len(m)][scored] for m in (moves, input_moves))
+    if (own @ inputs) ** 2 >= 0.75 * (own @ own) * (inputs @ inputs):
+        return False
+    return not Fit(moves, [input_moves], [shapes], scored).responses[0].gain
+
+
+def _check(response: Response, intervals: Floats, given: Given, longest: int) -> None:
+    (least, most), (earliest, latest), _ = intervals
+    if least * most <= 0:
+        raise DataError("the sign of the response differs from stretch to stretch")
+    if response.gain * given.sign < 0:
+        raise DataError("the target moves the other way than `direction` says")
+    if given.gain is None and max(least / most, most / least) > 2.25:
+        raise DataError(f"the gain could be anywhere from {least:.3g} to {most:.3g}")
+    off = max(response.dead_time - earliest, latest - response.dead_time)
+    if off > max(4, (response.dead_time + response.lag) / 4):
+        raise DataError(f"the dead time could be anywhere from {earliest:.0f} to {latest:.0f} periods")
+    if given.dead_time is None and response.dead_time == longest:
+        raise DataError(f"the dead time is {longest} periods or more")

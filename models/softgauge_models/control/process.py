@@ -1,0 +1,87 @@
+"""What the identified responses say about the rows ahead.
+
+A *table* has the target in column 0, and `lookback - 1` rows before the first of the `count` that are asked
+about. *Paths* are forecasts made with the control input held, shape (count, horizon).
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from softgauge_models.arrays import Bools, Floats
+from softgauge_models.control.response import Response
+
+_RECOVERY = 10
+"""Rows that a forecast takes to follow a step in its target."""
+_MISSING = 5
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A column that acts on the target, and the range that it works in."""
+
+    column: int
+    response: Response
+    low: float
+    high: float
+
+    def values(self, table: Floats) -> Floats:
+        """A stopped pump reads 0, which is no move of the kind that the response describes."""
+        values = table[:, self.column]
+        margin = (self.high - self.low) / 2
+        idle = np.isnan(table[:, 0]) & ((values < self.low - margin) | (values > self.high + margin))
+        return np.where(idle, np.nan, values)
+
+    def effect(self, table: Floats, count: int, steps: int) -> Floats:
+        values = self.values(table[-(self.response.lookback - 1 + count) :])
+        return self.response.effect(values, count, steps, (self.low + self.high) / 2)
+
+
+@dataclass(frozen=True)
+class Process:
+    control: Cause
+    others: tuple[Cause, ...]
+
+    @cached_property
+    def lookback(self) -> int:
+        return max(cause.response.lookback for cause in (self.control, *self.others))
+
+    @cached_property
+    def aim(self) -> int:
+        """The step at which advice means the target to be at its setpoint.
+
+        A quick response is aimed at its end. A slow one is aimed earlier, since waiting for it to settle
+        would leave each disturbance standing for hours.
+        """
+        dead_time, lag = self.control.response.dead_time, self.control.response.lag
+        return dead_time + 1 + math.ceil(min(3 * lag, max(lag / 2, dead_time)))
+
+    @cached_property
+    def leverage(self) -> float:
+        """What one unit of the input has done to the target by the step `aim`."""
+        return float(self.control.response.step(self.aim)[-1])
+
+    def blind(self, table: Floats, count: int) -> Bools:
+        """Mark rows at which the input has been missing for moves of it to have gone unseen."""
+        reach = self.control.response.dead_time + _MISSING + _RECOVERY
+        missing = np.isnan(self.control.values(table[-(reach - 1 + count) :]))
+        return np.asarray(np.convolve(missing, np.ones(reach), "valid") > _MISSING)
+
+    def extend(self, table: Floats, paths: Floats, steps: int) -> Floats:
+        """Carry paths on to `steps`, with what the inputs have set going and has not yet arrived."""
+        count, horizon = paths.shape
+        if steps <= horizon:
+            return paths[:, :steps]
+        known = self.control.effect(table, count, steps)
+        for cause in self.others:
+            known += cause.effect(table, count, steps)
+        return np.hstack([paths, paths[:, -1:] + known[:, horizon + 1 :] - known[:, horizon, None]])
+
+    def what_if(self, table: Floats, path: Floats, held: float, plan: Floats) -> Floats:
+        """Give the path when the input leaves `held` for `plan`, until its last value has had its effect."""
+        response = self.control.response
+        steps = max(len(path), len(plan) + response.settling)
+        moves = np.convolve(np.diff(plan, prepend=held), response.step(steps))[:steps]
+        return np.asarray(self.extend(table, path[None], steps)[0] + moves)
