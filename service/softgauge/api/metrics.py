@@ -1,0 +1,156 @@
+"""`/metrics`. Each scrape reads the service afresh, so a value that no longer stands is simply absent."""
+
+import asyncio
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
+from typing import get_args
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
+
+from softgauge.api.parts import TheService
+from softgauge.api.series import Sample, exposition, labels
+from softgauge.api.tokens import needs
+from softgauge.engine.versions import Outcome
+from softgauge.forecast import Forecast
+from softgauge.live.post import Post
+from softgauge.live.service import Service
+from softgauge.store.store import DATABASE
+from softgauge_connectors.record import Quality, Record
+
+router = APIRouter(tags=["health"], dependencies=[needs("read")])
+
+_QUALITIES, _OUTCOMES = get_args(Quality), get_args(Outcome)
+_labels = lru_cache(maxsize=2**16)(labels)
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics(service: TheService) -> Response:
+    """Prometheus's text format."""
+    body = await asyncio.to_thread(exposition, collect(service))
+    return Response(body + generate_latest(REGISTRY), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def collect(service: Service) -> Iterator[Sample]:
+    """Read the board now, on the event loop. The samples may then be drawn in any thread."""
+    now, parts = service.now(), [_links(service), _storage(service)]
+    for record in service.board.everything():
+        name = record.sensor
+        if post := service.plant.posts.get(name):
+            forecast = service.forecasts[name]
+            parts.append(_settings(post, service.units[name]))
+            parts.append(_state(record, forecast, service.reasons(name), now))
+            parts.append(_learning(post, record))
+            if record.quality != "bad":
+                parts.append(_outlook(forecast))
+        else:
+            parts.append(_gangue(record))
+    return chain.from_iterable(parts)
+
+
+def _settings(post: Post, unit: str) -> Iterator[Sample]:
+    settings, sensor = post.settings, _labels(sensor=post.name)
+    about = _labels(
+        sensor=post.name,
+        model=settings.model,
+        target=settings.target,
+        unit=unit,
+        step=settings.steps,
+        horizon=f"{settings.horizon}ms",
+    )
+    yield "sensor_info", about, 1
+    yield "period_seconds", sensor, settings.period / 1000
+    if settings.spec:
+        yield "spec_low", sensor, settings.spec[0]
+        yield "spec_high", sensor, settings.spec[1]
+    constraints = settings.control.constraints if settings.control else ()
+    for tag in dict.fromkeys(each.tag for each in constraints):
+        lows = (each.at_least for each in constraints if each.tag == tag and each.at_least is not None)
+        highs = (each.at_most for each in constraints if each.tag == tag and each.at_most is not None)
+        yield "constraint_low", _labels(sensor=post.name, tag=tag), max(lows, default=None)
+        yield "constraint_high", _labels(sensor=post.name, tag=tag), min(highs, default=None)
+
+
+def _state(record: Record, forecast: Forecast, reasons: tuple[str, ...], now: int) -> Iterator[Sample]:
+    """What the newest row says of the plant holds for a bad forecast too, but only until it expires."""
+    name, fresh = record.sensor, now < forecast.expires_at
+    sensor = _labels(sensor=name)
+    for quality in _QUALITIES:
+        yield "quality", _labels(sensor=name, quality=quality), record.quality == quality
+    for reason in reasons:
+        code, _, tag = reason.partition(":")
+        yield "reason", _labels(sensor=name, reason=code, tag=tag), 1
+    yield "stopped", sensor, fresh and any(reason.startswith("stopped:") for reason in reasons)
+    if forecast.data_age is not None:
+        yield "data_age_seconds", sensor, forecast.data_age + max(now - forecast.issued_at, 0) / 1000
+    if fresh:
+        yield "measured", sensor, forecast.measured
+        for tag, value in forecast.inputs.items():
+            yield "input", _labels(sensor=name, tag=tag), value
+        if forecast.advice_withheld:
+            yield "advice_withheld", _labels(sensor=name, reason=forecast.advice_withheld), 1
+
+
+def _outlook(forecast: Forecast) -> Iterator[Sample]:
+    name, steps = forecast.sensor, len(forecast.path)
+    for step in sorted({1, *(-(-steps * quarter // 4) for quarter in (1, 2, 3, 4))}):
+        at, (value, lower, upper) = _labels(sensor=name, step=step), forecast.path[step - 1].tolist()
+        yield "forecast", at, value
+        yield "forecast_lower", at, lower
+        yield "forecast_upper", at, upper
+    for member, said in forecast.members.items():
+        yield "member_weight_ratio", _labels(sensor=name, member=member), said["weight"]
+    if advice := forecast.advice:
+        yield "advice", _labels(sensor=name, input=advice.input), advice.value
+        yield "advice_limited", _labels(sensor=name), advice.limited
+
+
+def _learning(post: Post, record: Record) -> Iterator[Sample]:
+    sensor, running = _labels(sensor=post.name), post.sensor
+    yield "model_version", sensor, record.model_version
+    yield "lab_bias", sensor, running.bias if running else None
+    for outcome in _OUTCOMES:
+        yield "training_jobs_total", _labels(sensor=post.name, outcome=outcome), post.outcomes[outcome]
+    if scores := post.scores:
+        yield "error", sensor, scores.error
+        yield "last_value_error", sensor, scores.last_value_error
+        yield "drift", sensor, scores.drift
+        yield "skill_ratio", sensor, scores.skill
+        yield "coverage_ratio", sensor, scores.coverage
+        yield "direction_ratio", sensor, scores.direction
+        yield "within_tolerance_ratio", sensor, scores.within_tolerance
+        yield "scored_forecasts", sensor, scores.count
+
+
+def _gangue(record: Record) -> Iterator[Sample]:
+    gauge = _labels(gauge=record.sensor)
+    yield "gangue_percent", gauge, record.value
+    yield "gangue_lower_percent", gauge, record.lower
+    yield "gangue_upper_percent", gauge, record.upper
+    for quality in _QUALITIES:
+        yield "gangue_quality", _labels(gauge=record.sensor, quality=quality), record.quality == quality
+
+
+def _links(service: Service) -> Iterator[Sample]:
+    for name, source in service.sources.items():
+        yield "source_connected", _labels(source=name), source.connected
+        yield "source_reconnects_total", _labels(source=name), source.reconnects
+        yield "source_clock_skew_seconds", _labels(source=name), source.skew
+        yield "source_failing_tags", _labels(source=name), len(source.failing)
+    for name, output in service.board.outputs.items():
+        yield "output_connected", _labels(output=name), output.connected
+    yield "stream_subscribers", "", service.board.subscribers
+    yield "cycle_seconds", "", service.plant.cycle_seconds
+
+
+def _storage(service: Service) -> Iterator[Sample]:
+    folder = service.config.service.state_dir
+    yield "storage_fault", "", service.plant.recorder.fault is not None
+    with suppress(OSError):  # a failed disk must not take the other metrics with it
+        disk = shutil.disk_usage(folder)
+        yield "disk_free_bytes", "", disk.free
+        yield "disk_size_bytes", "", disk.total
+        yield "database_bytes", "", (folder / DATABASE).stat().st_size

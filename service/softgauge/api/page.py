@@ -1,0 +1,71 @@
+"""The built-in page and the API's reference. Their files say nothing of the plant, and so need no token."""
+
+from pathlib import Path
+
+import orjson
+from fastapi import APIRouter, HTTPException, Response
+
+from softgauge.api.parts import TheService, answer
+from softgauge.api.tokens import needs
+from softgauge.engine.loop import WITHHELD
+from softgauge.reasons import WORDS
+from softgauge_connectors.times import iso
+
+router = APIRouter()
+
+_FILES = {path.name: path for path in Path(__file__).with_name("static").glob("*")}
+# Windows takes media types from its registry, where .js is often text/plain, which no browser will run.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+
+
+@router.get("/", include_in_schema=False)
+def page() -> Response:
+    return static("index.html")
+
+
+@router.get("/docs", include_in_schema=False)
+def docs() -> Response:
+    return static("docs.html")
+
+
+@router.get("/static/{name}", include_in_schema=False)
+def static(name: str) -> Response:
+    if name not in _FILES:
+        raise HTTPException(404, "there is no such file")
+    return Response(_FILES[name].read_bytes(), headers=_HEADERS, media_type=_TYPES[_FILES[name].suffix])
+
+
+@router.get("/v1/plant", tags=["forecasts"], dependencies=[needs("read")])
+async def describe_plant(service: TheService) -> Response:
+    """The plant's name, clock, units and links, and the plain words for each reason's code."""
+    config = service.config
+    return answer(
+        {
+            "name": config.plant.name,
+            "timezone": config.plant.timezone,
+            "clock": config.service.clock,
+            "now": iso(service.now()),
+            "units": {name: tag.unit for name, tag in config.tags.items()},
+            "gauges": list(config.gauges),
+            "sources": {name: source.connected for name, source in service.sources.items()},
+            "outputs": {name: output.connected for name, output in service.board.outputs.items()},
+            "storage_fault": service.plant.recorder.fault,
+            "reasons": {reason.spell(): words for reason, words in WORDS.items()},
+            "advice_withheld": WITHHELD,
+        }
+    )
+
+
+@router.get("/v1/newest", tags=["forecasts"], dependencies=[needs("read")])
+async def newest(service: TheService) -> Response:
+    """Every sensor's newest forecast and every gauge's newest result, as the stream gave them."""
+    return answer({"newest": [orjson.Fragment(record.body) for record in service.board.everything()]})
