@@ -28,6 +28,7 @@ def read_scan(source: str | Path, *, empty_beam: bool = False) -> Scan:
 def parse_scan(name: str, content: bytes) -> Scan:
     """Read a file that is held in memory. `name` may end in `::MEASUREMENT/DATASET`."""
     name, _, selector = name.partition("::")
+    _check_size(name, len(content))
     return _read(name, io.BytesIO(content), selector, empty_beam=False)
 
 
@@ -39,7 +40,11 @@ def _read(name: str, file: BinaryIO, selector: str, empty_beam: bool) -> Scan:
         return parse_dotthz(name, file, selector, empty_beam)
     if selector:
         raise InputError(f"{name} is not a whole dotTHz file, so ::{selector} picks nothing from it")
-    if file.seek(0, io.SEEK_END) > MOST_BYTES:
-        raise InputError(f"{name} is over {MOST_BYTES >> 20} MB, which is too large for one scan")
+    _check_size(name, file.seek(0, io.SEEK_END))
     file.seek(0)
     return parse_text(name, file.read())
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"{name} is over {MOST_BYTES >> 20} MB, which is too large for one scan")

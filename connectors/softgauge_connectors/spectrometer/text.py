@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
@@ -17,7 +18,7 @@ _ROW = re.compile(
     rf"[\s;,|]*(?>{_NUMBER})(?:[\s;,|]+(?>{_NUMBER}))+[\s;,|]*|[\s,]*[-+.\deE]+,[-+.\deE]+[\s,]*"
 )
 _CELL = re.compile(r"[^\s;,|]")
-_PLAIN_SIGNS = {'"': "", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\r\r\n": "\n"}
+_PLAIN_SIGNS = {'"': "", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " "}
 _MOST_HEADER_LINES = 1000
 _SPECTRUM = re.compile(r"freq|wavenumber|^\W*(f\W+)?[tg]hz\W*$")
 _TIME = re.compile(r"time|delay|zeit|^t\b|^ps$")
@@ -33,13 +34,17 @@ def parse_text(name: str, content: bytes) -> Scan:
     text = decode(content)
     for sign, plain in _PLAIN_SIGNS.items():
         text = text.replace(sign, plain)
-    lines = text.splitlines()
-    first = _first_row(name, lines)
-    header = [line for line in lines[:first] if _CELL.search(line)]
-    separator = _separator(lines[first])
-    rows = _rows(name, lines, first, separator)
-    if not text[-1].isspace() and _cut_short(lines[-9:]):
-        raise _truncated(name, len(lines))
+    first = _first_row(name, text)
+    above, body = _lines(text[: first.start()]), text[first.start() :]
+    header = [line for line in above if _CELL.search(line)]
+    separator = _separator(first[0])
+    if separator != ",":
+        body = body.replace(",", ".")
+    rows = _tidy_rows(body, separator)
+    if rows is None:
+        rows = _rows(name, _lines(body), len(above), separator)
+    if not body[-1].isspace() and _cut_short(_lines(body[-1000:])[-9:]):
+        raise _truncated(name, len(_lines(text)))
 
     titles = _titles(header, separator, rows.shape[1])
     time, signal, reference = _columns(name, titles, rows)
@@ -65,16 +70,21 @@ def write_simulated(
     path.write_text("\n".join(header) + rows, encoding="ascii")
 
 
-def _first_row(name: str, lines: list[str]) -> int:
+def _lines(text: str) -> list[str]:
+    """Toptica ends a line with CR CR LF."""
+    return text.replace("\r\r\n", "\n").splitlines()
+
+
+def _first_row(name: str, text: str) -> re.Match[str]:
     """Find where three rows of numbers follow each other, since a header may hold a line of numbers too."""
-    filled = ((number, line) for number, line in enumerate(lines) if _CELL.search(line))
-    run: list[int] = []
-    for number, line in islice(filled, _MOST_HEADER_LINES):
-        run = [*run, number] if _ROW.fullmatch(line[:1000]) else []
+    run: list[re.Match[str]] = []
+    for line in islice(re.finditer(r"[^\r\n]+", text), _MOST_HEADER_LINES):
+        if _CELL.search(line[0]):
+            run = [*run, line] if _ROW.fullmatch(line[0][:1000]) else []
         if len(run) == 3:
             return run[0]
     raise InputError(
-        f"{name} has no rows of time and signal; it is empty, truncated or still being written, "
+        f"{name} has no rows that hold just a time and a signal; it is empty, truncated or still being written, "
         "or is not a text or dotTHz scan"
     )
 
@@ -87,23 +97,34 @@ def _separator(row: str) -> str | None:
     return "," if "," in row and not re.search(r"\d +[-+\d]", row) else None
 
 
-def _rows(name: str, lines: list[str], first: int, separator: str | None) -> NDArray[np.float64]:
-    last = len(lines)
-    while not re.match(r"[\s;,|]*[-+.\d]", lines[last - 1]):
-        last -= 1  # a footer
-    body = lines[first:last]
-    if separator != "," and "," in "".join(body):
-        body = [line.replace(",", ".") for line in body]
-    edges = f" \t{separator or ''}"
-    body = [line.strip(edges) for line in body]
+def _tidy_rows(body: str, separator: str | None) -> NDArray[np.float64] | None:
+    """Read rows as an instrument writes them, or give None. As JSON they parse at twice loadtxt's speed."""
+    content, between = body.strip().encode(), (separator or " ").encode()
+    layout = content.translate(None, b"0123456789+-.eE\r" + b" " * bool(separator)) + b"\n"
+    width = layout.index(b"\n") + 1
+    if layout != (between * (width - 1) + b"\n") * (len(layout) // width):
+        return None
     try:
-        return np.loadtxt(body, delimiter=separator, ndmin=2)
+        numbers = orjson.loads(b"[%b]" % content.translate(bytes.maketrans(between + b"\n", b",,")))
+    except orjson.JSONDecodeError:
+        return None
+    return np.fromiter(numbers, np.float64, len(numbers)).reshape(-1, width)
+
+
+def _rows(name: str, lines: list[str], above: int, separator: str | None) -> NDArray[np.float64]:
+    """Read rows among blank lines, comments and a footer, or name the line that is wrong."""
+    while not re.match(r"[\s;,|]*[-+.\d]", lines[-1]):
+        lines.pop()
+    edges = f" \t{separator or ''}"
+    lines = [line.strip(edges) for line in lines]
+    try:
+        return np.loadtxt(lines, delimiter=separator, ndmin=2)
     except ValueError:
-        width = len(body[0].split(separator))
-        place = next((place for place, line in enumerate(body) if not _whole(line, separator, width)), 0)
-    if place == len(body) - 1:
-        raise _truncated(name, last)
-    raise InputError(f"{name}, line {first + place + 1}: expected {width} numbers, not {body[place][:40]!r}")
+        width = len(lines[0].split(separator))
+        place = next((place for place, line in enumerate(lines) if not _whole(line, separator, width)), 0)
+    if place == len(lines) - 1:
+        raise _truncated(name, above + len(lines))
+    raise InputError(f"{name}, line {above + place + 1}: expected {width} numbers, not {lines[place][:40]!r}")
 
 
 def _whole(line: str, separator: str | None, width: int) -> bool:

@@ -103,9 +103,9 @@ def _pairs(slabs: Sequence[Slab], window_ps: float | None) -> Iterator[Pair]:
 
 
 def _echoes_seen(pair: Pair) -> int:
-    """Count the echoes inside the window that are above about 1e-4 of the pulse."""
+    """Count the echoes inside the window that are above about a thousandth of the pulse."""
     index = min(max(pair.echo * LIGHT_MM_PER_PS / (2 * pair.thickness_mm), 1.5), _INDEX[1])
-    return int(min(pair.tail / pair.echo, 1 - 4.6 / np.log((index - 1) / (index + 1))))
+    return int(min(pair.tail / pair.echo, 1 - 3.45 / np.log((index - 1) / (index + 1))))
 
 
 def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:

@@ -16,8 +16,8 @@ _LEAD_PS = 8.0
 _TAIL_PS = 30.0
 _LEAST_ECHO_PS = 4.5
 """An echo that follows sooner overlaps the pulse, so no window can part them."""
-_PADDED_PS = 110.0
-"""Traces are padded to this or more, which puts the frequencies under 0.01 THz apart."""
+_PADDED_PS = 60.0
+"""Traces are padded to this, or to three windows, so that a line is drawn by several points."""
 _LOWEST_THZ = 0.2
 """Longer waves bend around a pellet's holder."""
 _DEEPEST_FLOOR = 3e-5
@@ -85,11 +85,11 @@ def _window(time: Floats, lead: Floats, tail: Floats, late: Floats | float) -> F
     A pulse that is `late` meets the end of the window that much sooner.
     """
     ramp = np.clip(2 * np.minimum(1 + time / lead, 1 - (time + late) / tail), 0, 1)
-    return np.asarray(ramp**3 * (10 + ramp * (6 * ramp - 15)))
+    return np.asarray(ramp * ramp * ramp * (10 + ramp * (6 * ramp - 15)))
 
 
 def padded_length(pair: Pair) -> int:
-    return 1 << int(max(_PADDED_PS, 2 * (pair.lead + pair.tail)) / pair.sample.step).bit_length()
+    return 1 << int(max(_PADDED_PS, 3 * (pair.lead + pair.tail)) / pair.sample.step).bit_length()
 
 
 def transmit(pairs: Sequence[Pair], echoes: int) -> Transmission:

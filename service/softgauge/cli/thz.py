@@ -75,9 +75,10 @@ def constants(
     results = optical_constants(slabs, window_ps=window_ps, published=published)
     write_constants(out, [(result.name, result.table) for result in results])
     for slab, result in zip(slabs, results, strict=True):
+        low, high = result.frequency[[0, -1]]
         print(
             f"{result.name}: {slab.thickness_mm:g} mm, median n {np.median(result.index.real):.4f}, "
-            f"usable from {result.frequency[0]:.2f} to {result.frequency[-1]:.2f} THz, window {result.window_ps:.1f} ps"
+            f"usable from {low:.2f} to {high:.2f} THz, window {result.window_ps:.1f} ps"
         )
 
 
