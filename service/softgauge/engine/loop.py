@@ -106,15 +106,13 @@ class Loop:
             advice.withheld[i] = withheld or ("constraint" if math.isnan(value) else "")
         return advice
 
-    def what_if(self, table: Floats, path: Floats, input: str, values: Sequence[float]) -> Floats:
+    def what_if(self, table: Floats, path: Floats, values: Sequence[float]) -> Floats:
         """Give the path from the table's last row if the input took `values`, and then kept the last."""
-        self.check_plan(input, values)
-        if self._process is None:
-            raise InputError(self.describe()["summary"])
+        assert self._process
         seen = self._process.control.values(table)
         seen = seen[np.isfinite(seen)]
         if not len(seen):
-            raise InputError(f"{input} has no recent good reading for the plan to start from")
+            raise InputError(f"{self.settings.input} has no recent good reading for the plan to start from")
         return self._process.what_if(table, path, seen[-1], np.array(values, np.float64))
 
     def check_plan(self, input: str, values: Sequence[float]) -> None:

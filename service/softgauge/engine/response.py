@@ -1,5 +1,6 @@
 """What a sensor knows of its control input's effect, in numbers and in words."""
 
+import json
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Self
 
@@ -69,21 +70,19 @@ class Knowledge:
         return replace(self, causes=tuple(causes), intervals=found.intervals, doubt="")
 
     def state(self) -> State:
-        causes = [(c.column, *astuple(c.response), c.low, c.high) for c in self.causes]
-        return {
-            "causes": np.array(causes, np.float64).reshape(-1, 6),
-            "intervals": self.intervals,
-            "doubt": np.array(list(self.doubt.encode()), np.uint8),
-        }
+        """Causes are kept by their tags, since a new constraint or running condition moves the columns."""
+        causes = [(self.tags[c.column], astuple(c.response), c.low, c.high) for c in self.causes]
+        text = json.dumps({"causes": causes, "intervals": self.intervals.tolist(), "doubt": self.doubt})
+        return {"knowledge": np.frombuffer(text.encode(), np.uint8).copy()}
 
     def restored(self, state: State) -> Self:
+        saved = json.loads(state["knowledge"].tobytes())
         causes = tuple(
-            Cause(int(column), Response(gain, int(dead_time), lag), low, high)
-            for column, gain, dead_time, lag, low, high in state["causes"].tolist()
+            Cause(self.tags.index(tag), Response(*response), low, high)
+            for tag, response, low, high in saved["causes"]
+            if tag in self.tags
         )
-        return replace(
-            self, causes=causes, intervals=state["intervals"], doubt=bytes(state["doubt"]).decode()
-        )
+        return replace(self, causes=causes, intervals=np.array(saved["intervals"]), doubt=saved["doubt"])
 
     def describe(self) -> dict[str, Any]:
         """Give JSON. Times are in seconds, and an interval is null for a value that was not identified."""
