@@ -10,11 +10,12 @@ class Wire:
     def __init__(self, target_port):
         self.port, self._target = free_port(), target_port
         self.url = f"opc.tcp://127.0.0.1:{self.port}"
-        self.sent = bytearray()
+        self.sent, self.listening = bytearray(), False
         self._open, self._silent = set(), set()
 
     async def run(self):
         async with await asyncio.start_server(self._relay, "127.0.0.1", self.port):
+            self.listening = True
             try:
                 await asyncio.Future()
             finally:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, model_validator
 
 from softgauge_connectors.settings import ConfigPath, Secret, Settings
 from softgauge_connectors.urls import check_url
@@ -22,13 +22,18 @@ class MqttSettings(Settings):
     """A broker that speaks MQTT 5."""
 
     kind: Literal["mqtt"] = "mqtt"
-    url: Annotated[str, AfterValidator(_url)] = Field(description="mqtts:// for TLS; mqtt:// for none.")
-    topic: Annotated[str, AfterValidator(_topic)] = Field("softgauge", description="Starts every topic.")
+    url: Annotated[str, AfterValidator(_url)]
+    """mqtts:// for TLS; mqtt:// for none."""
+    topic: Annotated[str, AfterValidator(_topic)] = "softgauge"
+    """Starts every topic."""
     user: str | None = None
     password: Secret | None = None
-    clear_password: bool = Field(False, description="Allow the password to be sent without TLS.")
-    ca: ConfigPath | None = Field(None, description="Who signed the broker; by default the system's list.")
-    certificate: ConfigPath | None = Field(None, description="Ours, for a broker that asks for one.")
+    clear_password: bool = False
+    """Allow the password to be sent without TLS."""
+    ca: ConfigPath | None = None
+    """Who signed the broker; by default the system's list."""
+    certificate: ConfigPath | None = None
+    """Ours, for a broker that asks for one."""
     key: ConfigPath | None = None
 
     @model_validator(mode="after")

@@ -181,7 +181,10 @@ async def _open_channel(client: Client) -> None:
     if (task := asyncio.current_task()) and task.cancelling():  # Python 3.11's wait_for can swallow that
         raise asyncio.CancelledError
     await client.send_hello()
-    await client.open_secure_channel()
+    try:
+        await client.open_secure_channel()
+    except AssertionError:  # how asyncua takes a refusal that comes as an ordinary answer
+        raise ua.uaerrors.BadSecurityChecksFailed from None
 
 
 async def _close_channel(client: Client) -> None:

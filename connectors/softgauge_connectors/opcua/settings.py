@@ -29,13 +29,16 @@ class ClientSettings(Settings):
     """How to reach a server and log in to it."""
 
     url: Url
-    standby: Url | None = Field(None, description="The server to use when the one in use fails.")
+    standby: Url | None = None
+    """The server to use when the one in use fails."""
     security: Security = "sign-and-encrypt"
     user: str | None = None
     password: Secret | None = None
-    user_certificate: ConfigPath | None = Field(None, description="Log in with this, not with a password.")
+    user_certificate: ConfigPath | None = None
+    """Log in with this, not with a password."""
     user_key: ConfigPath | None = None
-    timeout: Duration = Field("5s", gt=0, description="A server that is silent for this long has failed.")
+    timeout: Duration = Field(default="5s", gt=0)  # type: ignore[assignment]
+    """A server that is silent for this long has failed."""
 
     @model_validator(mode="after")
     def _one_whole_login(self) -> Self:
@@ -56,9 +59,12 @@ class SourceSettings(ClientSettings):
     """A server that tags are read from."""
 
     kind: Literal["opcua"] = "opcua"
-    time: Literal["receive", "server", "source"] = Field("receive", description="What stamps a new value.")
-    poll: bool = Field(False, description="Read the tags again and again, in place of subscribing.")
-    backfill: Duration = Field("2d", description='How far back to fetch missed history; "0s" for none.')
+    time: Literal["receive", "server", "source"] = "receive"
+    """What stamps a new value."""
+    poll: bool = False
+    """Read the tags again and again, in place of subscribing."""
+    backfill: Duration = "2d"  # type: ignore[assignment]
+    """How far back to fetch missed history; "0s" for none."""
 
 
 class ServerSettings(Settings):
@@ -67,7 +73,8 @@ class ServerSettings(Settings):
     kind: Literal["opcua-server"] = "opcua-server"
     url: Url = "opc.tcp://127.0.0.1:4841"
     security: Security = "sign-and-encrypt"
-    users: dict[str, Secret] = Field({}, description="Names and passwords; with any, a login is required.")
+    users: dict[str, Secret] = Field(default_factory=dict)
+    """Names and passwords; with any, a login is required."""
 
     @model_validator(mode="after")
     def _no_clear_passwords(self) -> Self:
@@ -81,8 +88,10 @@ class WrittenNumber(Settings):
 
     node: NodeText
     limits: tuple[float, float]
-    max_step: float = Field(gt=0, description="The most that one write may move the tag.")
-    scale: float = Field(1.0, gt=0, description="What one count of the tag stands for.")
+    max_step: float = Field(gt=0)
+    """The most that one write may move the tag."""
+    scale: float = Field(default=1.0, gt=0)
+    """What one count of the tag stands for."""
 
     @model_validator(mode="after")
     def _low_first(self) -> Self:
@@ -121,7 +130,8 @@ class WriteSettings(ClientSettings):
     """Write-back to a DCS, over a session of its own."""
 
     kind: Literal["opcua-write"] = "opcua-write"
-    dry_run: bool = Field(False, description="Put each write in the audit trail, and send none.")
+    dry_run: bool = False
+    """Put each write in the audit trail, and send none."""
     sensors: dict[str, WrittenSensor] = Field(min_length=1)
 
     @model_validator(mode="after")
