@@ -13,10 +13,8 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.spectrometer.scan import Scan, length_in, trace
 
 _SIMULATED = "Simulated by softgauge"
-_NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-_ROW = re.compile(
-    rf"[\s;,|]*(?>{_NUMBER})(?:[\s;,|]+(?>{_NUMBER}))+[\s;,|]*|[\s,]*[-+.\deE]+,[-+.\deE]+[\s,]*"
-)
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_ROW = re.compile(rf"[\s;,|]*(?>{_NUMBER})(?:[\s;,|]+(?>{_NUMBER}))+[\s;,|]*")
 _CELL = re.compile(r"[^\s;,|]")
 _PLAIN_SIGNS = {'"': "", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " "}
 _MOST_HEADER_LINES = 1000
@@ -84,8 +82,8 @@ def _first_row(name: str, text: str) -> re.Match[str]:
         if len(run) == 3:
             return run[0]
     raise InputError(
-        f"{name} has no rows that hold just a time and a signal; it is empty, truncated or still being written, "
-        "or is not a text or dotTHz scan"
+        f"{name} has no rows that hold just a time and a signal; it is empty, truncated or "
+        "still being written, or is not a text or dotTHz scan"
     )
 
 

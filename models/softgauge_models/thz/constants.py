@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softgauge_models.arrays import Bools, Floats
-from softgauge_models.errors import DataError
+from softgauge_models.arrays import Floats
+from softgauge_models.thz.plausibility import MOST_INDEX, check_delay, check_loss, check_thickness
 from softgauge_models.thz.pulse import Pulse, Waveform, find_pulse
 from softgauge_models.thz.slab import Complexes, single_pass_index, solve_index
 from softgauge_models.thz.transmission import (
@@ -18,10 +18,6 @@ from softgauge_models.thz.transmission import (
     transmit,
 )
 
-_THICKNESS_MM = (0.005, 100.0)
-_INDEX = (1.008, 20.0)
-_MOST_GAIN = 0.25
-"""In nepers. A shifted focus can add this much to the field; more means that the inputs are wrong."""
 _BATCH = 16
 """Scans transformed together: enough to spread NumPy's overhead, and few enough to stay in the cache."""
 
@@ -91,11 +87,7 @@ def optical_constants(
 def _pairs(slabs: Sequence[Slab], window_ps: float | None) -> Iterator[Pair]:
     references: dict[int, Pulse] = {}
     for slab in slabs:
-        if not _THICKNESS_MM[0] <= slab.thickness_mm <= _THICKNESS_MM[1]:
-            raise DataError(
-                f"{slab.sample.name}: a thickness of {slab.thickness_mm:g} mm is outside "
-                f"{_THICKNESS_MM[0]:g} to {_THICKNESS_MM[1]:g}; check that its unit is mm"
-            )
+        check_thickness(slab.sample.name, slab.thickness_mm)
         if id(slab.reference) not in references:
             references[id(slab.reference)] = find_pulse(slab.reference)
         reference = references[id(slab.reference)]
@@ -104,7 +96,7 @@ def _pairs(slabs: Sequence[Slab], window_ps: float | None) -> Iterator[Pair]:
 
 def _echoes_seen(pair: Pair) -> int:
     """Count the echoes inside the window that are above about a thousandth of the pulse."""
-    index = min(max(pair.echo * LIGHT_MM_PER_PS / (2 * pair.thickness_mm), 1.5), _INDEX[1])
+    index = min(max(pair.echo * LIGHT_MM_PER_PS / (2 * pair.thickness_mm), 1.5), MOST_INDEX)
     return int(min(pair.tail / pair.echo, 1 - 3.45 / np.log((index - 1) / (index + 1))))
 
 
@@ -123,9 +115,8 @@ def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:
         own = slice(ends[row - 1] if row else 0, ends[row])
         weight = amplitudes[0, own] ** 2 * frequency[own]
         delay = float(weight @ phase[own] / (2 * np.pi * weight @ frequency[own]))
-        strong = (amplitudes[1, own] > 0.1 * amplitudes[1, own].max()) & (frequency[own] > 0.25)
-        _check_delay(pair, delay)
-        _check_gain(pair, index[own].imag * depth[own], strong, float(seen.frequency[0]))
+        check_delay(pair, delay)
+        check_loss(pair, frequency[own], index[own].imag * depth[own], amplitudes[:, own])
         kept = own.start + np.flatnonzero(np.isfinite(index[own]))
         yield Constants(
             pair.sample.name,
@@ -136,28 +127,4 @@ def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:
             amplitudes[:, kept],
             delay,
             pair.tail,
-        )
-
-
-def _check_delay(pair: Pair, delay: float) -> None:
-    index = 1 + delay * LIGHT_MM_PER_PS / pair.thickness_mm
-    if delay < 0.1 and index < 1.2:
-        raise DataError(
-            f"{pair.sample.name} arrives with its reference {pair.reference.name}; "
-            "they are the same scan or swapped, or no sample was in the beam"
-        )
-    if not _INDEX[0] <= index <= _INDEX[1]:
-        raise DataError(
-            f"{pair.sample.name}: a delay of {delay:.3g} ps in a thickness of {pair.thickness_mm:g} mm "
-            f"means n = {index:.4g}; check that the thickness's unit is mm"
-        )
-
-
-def _check_gain(pair: Pair, absorbed: Floats, strong: Bools, spacing: float) -> None:
-    """Refuse a slab that lets through more than its faces allow, over 0.1 THz or more."""
-    if np.count_nonzero(strong & ~(absorbed > -_MOST_GAIN)) * spacing >= 0.1:
-        raise DataError(
-            f"{pair.sample.name} transmits more than a slab of this delay and a thickness of "
-            f"{pair.thickness_mm:g} mm can; check that the thickness's unit is mm, and that the reference "
-            "is the empty beam at the same gain"
         )

@@ -10,7 +10,7 @@ from softgauge_models.errors import DataError
 
 HALF_WIDTH_PS = 1.5
 """A pulse's lobes lie within this of its centre."""
-_LEAST_TAIL_PS = 3.0
+_LEAST_LEAD_PS, _LEAST_TAIL_PS = 2.5, 3.0
 _STEPS_PS = (0.001, 0.4)
 _LEAST_CONTRAST = 6.0
 """The peak over the trace's spread. Noise, hum and drift stay under 5."""
@@ -77,10 +77,10 @@ def find_pulse(waveform: Waveform, step: float | None = None) -> Pulse:
     first = max(peak - reach, 0)
     energy = np.square(field[first : peak + reach + 1] / height[peak])
     pulse = Pulse(name, start, step, field, first + round(energy @ np.arange(len(energy)) / energy.sum()))
-    if pulse.lead < HALF_WIDTH_PS or pulse.tail < _LEAST_TAIL_PS:
+    if pulse.lead < _LEAST_LEAD_PS or pulse.tail < _LEAST_TAIL_PS:
         raise DataError(
             f"{name}: the pulse is cut off, or the file truncated: it has {pulse.lead:.1f} ps before the "
-            f"pulse and {pulse.tail:.1f} ps after, and needs {HALF_WIDTH_PS:g} and {_LEAST_TAIL_PS:g}"
+            f"pulse and {pulse.tail:.1f} ps after, and needs {_LEAST_LEAD_PS:g} and {_LEAST_TAIL_PS:g}"
         )
     return pulse
 

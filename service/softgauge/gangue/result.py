@@ -13,7 +13,8 @@ from softgauge_connectors.times import iso
 class Result:
     """It is bad, and has no numbers, where nothing was measured."""
 
-    measured_at: int
+    issued_at: int
+    """When the scan was uploaded, or its file saved."""
     quality: Quality
     reasons: tuple[str, ...]
     scan: str | None = None
@@ -25,14 +26,14 @@ class Result:
     """Why the scan was refused."""
 
     def record(self, gauge: str, valid_for: int, heartbeat: int) -> Record:
-        expires_at = self.measured_at + valid_for
-        times = {"measured_at": iso(self.measured_at), "expires_at": iso(expires_at)}
+        expires_at = self.issued_at + valid_for
+        times = {"issued_at": iso(self.issued_at), "expires_at": iso(expires_at)}
         return Record(
             sensor=gauge,
             quality=self.quality,
             reason_code=reason_code(self.reasons),
-            issued_at=self.measured_at,
-            target_time=self.measured_at,
+            issued_at=self.issued_at,
+            target_time=self.issued_at,
             expires_at=expires_at,
             value=self.value,
             lower=self.lower,

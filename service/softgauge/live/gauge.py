@@ -86,7 +86,7 @@ class Gauge:
 
     async def _issue(self, who: str, file: str, found: Measurement, age: int, digest: str | None) -> Record:
         service, note, now = self._service, self._note, self._service.now()
-        at, last = now - age, note["latest"]["measured_at"] if note["latest"] else 0
+        at, last = now - age, note["latest"]["issued_at"] if note["latest"] else 0
         if 0 <= last - at < _SAME_MOMENT:
             at = last + 1
         result = Result(at, found.quality, scan=file, **vars(found))
