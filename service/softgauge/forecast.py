@@ -48,7 +48,7 @@ class Forecast:
     lab_corrected: float | None = None
     skill: float | None = None
     measured: float | None = None
-    """The target in the row at `issued_at`, if it passed its checks."""
+    """The target in the row at `issued_at`, if its status and range were good."""
     inputs: dict[str, float | None] = field(default_factory=dict)
     """The sensor's other tags in that row."""
     data_age: float | None = None

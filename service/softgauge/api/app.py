@@ -6,7 +6,20 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.types import ASGIApp
 
-from softgauge.api import audit, forecasts, health, history, lab, maintenance, models, readings
+from softgauge.api import (
+    audit,
+    forecasts,
+    health,
+    history,
+    lab,
+    maintenance,
+    metrics,
+    models,
+    page,
+    readings,
+    scans,
+    what_if,
+)
 from softgauge.api.front import Front
 from softgauge.api.parts import answer
 from softgauge.api.tokens import Tokens
@@ -16,6 +29,8 @@ from softgauge.live.service import Service
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
 
+_FOR_CLIENTS = (forecasts, history, what_if, readings, lab, scans, page)
+_FOR_ENGINEERS = (models, maintenance, audit, health, metrics)
 _STATUSES = {Conflict: 409, InputError: 422, DataError: 422, StorageFault: 507}
 
 
@@ -23,7 +38,7 @@ def build_app(service: Service, tokens: Tokens) -> ASGIApp:
     # FastAPI's own docs pages load their scripts from the internet.
     app = FastAPI(title="softgauge", version=version("softgauge"), docs_url=None, redoc_url=None)
     app.state.service, app.state.tokens = service, tokens
-    for module in (forecasts, history, readings, lab, models, maintenance, audit, health):
+    for module in (*_FOR_CLIENTS, *_FOR_ENGINEERS):
         app.include_router(module.router)
     for kind in _STATUSES:
         app.add_exception_handler(kind, _refuse)

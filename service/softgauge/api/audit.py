@@ -33,7 +33,7 @@ def audit(
 
 @router.get("/sensors/{name}/why", dependencies=[needs("read")])
 def why(name: SensorName, at: Moment, service: TheService) -> Response:
-    """The forecast that stood at a time, with its inputs and advice, the config, and what happened around it."""
+    """The forecast that stood at a time, with its inputs, advice, model, config and writes."""
     time = millis(at, service)
     with service.reader() as store:
         forecast = store.forecasts.at(name, store.forecasts.newest(name, time) or 0)

@@ -36,7 +36,7 @@ def history(
         raise InputError("start must be before end")
     if until - after > MAX_ROWS * period:
         raise InputError(
-            f"one call covers at most {MAX_ROWS:,} periods; ask for a shorter span, or use softgauge export"
+            f"one call covers at most {MAX_ROWS:,} periods; ask for fewer, or use softgauge export"
         )
     grid = Grid([tag], period, MAX_ROWS)
     with service.reader() as store:

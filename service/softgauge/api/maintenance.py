@@ -49,7 +49,7 @@ async def set_maintenance(who: Engineer, tag: TagName, outage: Outage, service: 
 async def add_recalibration(
     who: Engineer, tag: TagName, body: Recalibration, service: TheService
 ) -> Response:
-    """Reset the lab bias of the sensors that forecast this tag, and bar training windows that span the time."""
+    """Reset the lab bias of the sensors that forecast this tag, and bar training across that time."""
     at = millis(body.at, service) if body.at else service.now()
     await service.call(lambda: add_mark(service.plant, Mark("recalibration", tag, at, at), who))
     return answer({"tag": tag, "at": iso(at)})

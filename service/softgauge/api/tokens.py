@@ -32,7 +32,7 @@ class Tokens:
         guarded = any(scopes == ("read",) for _, scopes in self._holders.values())
         if not (service.on_loopback or service.open_reads or guarded):
             raise InputError(
-                f"service.listen: {service.listen} can be reached from other machines; set SOFTGAUGE_READ_TOKEN, "
+                f"service.listen: {service.listen} is open to other machines; set SOFTGAUGE_READ_TOKEN, "
                 "or write open_reads = true under [service]"
             )
         self.open_reads = service.open_reads or not guarded

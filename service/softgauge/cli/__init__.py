@@ -1,10 +1,11 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import os
+from collections.abc import Callable
 
 import typer
 
-from softgauge.cli import model, service, thz
+from softgauge.cli import browse, cert, check, init, inspecting, model, service, stored, study, thz
 from softgauge.cli.console import fail
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
@@ -15,9 +16,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (service.serve, service.backtest, service.train, model.model):
-    app.command()(command)
-app.add_typer(thz.app, name="thz")
+_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Run": {"serve": service.serve, "model": model.model},
+    "Set up": {
+        "inspect": inspecting.inspect,
+        "init": init.init,
+        "backtest": service.backtest,
+        "import": stored.import_files,
+        "train": service.train,
+        "browse": browse.browse,
+        "check": check.check,
+    },
+    "Keep": {"export": stored.export},
+    "Study": {"study": study.study, "tune": study.tune, "decompose": study.decompose},
+}
+for panel, commands in _COMMANDS.items():
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=panel)(command)
+app.add_typer(cert.app, name="cert", rich_help_panel="Set up")
+app.add_typer(thz.app, name="thz", rich_help_panel="Study")
 
 
 def main() -> None:

@@ -16,11 +16,15 @@ def _rising(pair: tuple[float, float]) -> tuple[float, float]:
 
 Limits = Annotated[tuple[float, float], AfterValidator(_rising)]
 
+SLACK = 0.005
+"""The share of a range's span that a reading may lie outside it: idle meters read a little below zero."""
+ABSURD = 1e12
+"""The range of a tag that has none. Plants send such numbers with a good status."""
+
 
 class TagSettings(Settings):
     unit: str = ""
     range: Limits | None = None
-    """A reading outside it, by more than 0.5 % of its span, is bad."""
     source: str | None = None
     """A name from `[sources]`. A tag with none is pushed over HTTP."""
     node: NodeText | None = None
@@ -39,6 +43,12 @@ class TagSettings(Settings):
     """How long an unchanged value is believed; `true` learns that from the meter."""
     maintenance: str | None = None
     """A tag that is true while this meter is out of service."""
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """A reading outside these is bad."""
+        low, high = self.range or (-ABSURD, ABSURD)
+        return low - SLACK * (high - low), high + SLACK * (high - low)
 
     @model_validator(mode="after")
     def _source_and_node(self) -> Self:

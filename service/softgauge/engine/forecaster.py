@@ -1,4 +1,4 @@
-"""From buffered rows to paths: the network, the cheap members and their blend, around a loop's known effect."""
+"""From buffered rows to paths: the members and their blend, around a loop's known effect."""
 
 import copy
 
@@ -67,7 +67,7 @@ class Forecaster:
 
     def blind(self, rows: Rows, count: int) -> Bools:
         """Mark where the control input has lately been missing, so that its effect is a guess."""
-        if self.loop is None or self.loop.response is None:
+        if self.loop is None:
             return np.zeros(count, np.bool_)
         return self.loop.blind(self.loop_table(rows, count), count)
 
@@ -94,6 +94,6 @@ class Forecaster:
         effect = self.loop.effect(table, length) if self.loop else None
         if control and effect is not None:
             seen[:, 0] -= effect[:, 0]
-            if control.input in inputs:
-                seen[:, 1 + inputs.index(control.input)] = np.nan
+            for tag in {control.input, control.input_setpoint}.intersection(inputs):
+                seen[:, 1 + inputs.index(tag)] = np.nan
         return seen, effect

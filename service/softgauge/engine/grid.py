@@ -10,19 +10,10 @@ from softgauge.reasons import Reason
 from softgauge_connectors.reading import Series
 from softgauge_models.arrays import Floats, Ints, kernel
 
-SLACK = 0.005
-"""The share of a range's span that a reading may lie outside it: idle meters read a little below zero."""
-ABSURD = 1e12
-"""The range of a tag that has none. Plants send such numbers with a good status."""
 MAX_AGE = 5
 
 _STALE, _BAD_STATUS, _OUT_OF_RANGE = Reason.STALE.value, Reason.BAD_STATUS.value, Reason.OUT_OF_RANGE.value
 _TIME, _VALUE, _FAULT, _GOOD_AT = range(4)
-
-
-def bounds(tag: TagSettings) -> tuple[float, float]:
-    low, high = tag.range or (-ABSURD, ABSURD)
-    return low - SLACK * (high - low), high + SLACK * (high - low)
 
 
 @dataclass(frozen=True)
@@ -51,7 +42,7 @@ class Grid:
         """The stamp of the newest closed row."""
         ages = [MAX_AGE * period if tag.max_age is None else tag.max_age for tag in tags]
         self._rules = np.array(
-            [(*bounds(tag), age, tag.status) for tag, age in zip(tags, ages, strict=True)], dtype=np.float64
+            [(*tag.bounds, age, tag.status) for tag, age in zip(tags, ages, strict=True)], dtype=np.float64
         )
         self.max_age = max(ages)
         self._reach = reach + self.max_age // period

@@ -21,6 +21,8 @@ class Block:
     table: Floats
     """NaN where a value failed a check. The target is NaN too while the plant is stopped."""
     faults: Ints
+    measured: Floats
+    """The target as its meter read it, stopped or not, before the spike and frozen checks."""
     age: Floats
     state: Ints
     culprit: Ints
@@ -61,6 +63,7 @@ class Intake:
             table[out, column], faults[out, column] = np.nan, Reason.MAINTENANCE
         phases = self._running.phases(table)
         running = phases.state < PAUSED
+        measured = table[:, 0].copy()
         table[~running, 0] = np.nan
         suspect = self._checks.apply(cells, running)
         usable, settling = self._running.settling(table, phases.state)
@@ -69,6 +72,7 @@ class Intake:
             stamps,
             table,
             faults,
+            measured,
             cells.age,
             phases.state,
             phases.culprit,

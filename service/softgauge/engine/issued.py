@@ -38,7 +38,7 @@ class Issued:
 
     def forecast(self, row: int) -> Forecast:
         settings, (quality, reasons) = self.settings, self.verdicts[row]
-        measured, *inputs = map(_tidy, self.block.table[row].tolist())
+        inputs = map(_tidy, self.block.table[row, 1:].tolist())
         outlook = None if quality == "bad" else self.outlook
         path, members = np.empty((0, 3)), {}
         value = lower = upper = None
@@ -73,7 +73,7 @@ class Issued:
             advice_withheld=self.advice.withheld[row] or None if self.advice else None,
             lab_corrected=None if value is None or self.bias is None else _tidy(value + self.bias),
             skill=_tidy(float(outlook.skill[row])) if outlook else None,
-            measured=measured,
+            measured=_tidy(float(self.block.measured[row])),
             inputs=dict(zip(settings.tags[1:], inputs, strict=False)),
             data_age=_tidy(float(self.block.age[row])),
         )

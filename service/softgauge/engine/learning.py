@@ -81,7 +81,8 @@ class Learning:
         """Serve a network built from nothing, once its forecaster has caught up with `rows`."""
         start = int(rows.stamps.searchsorted(built.until, side="right"))
         built.forecaster.replay(rows, start, built.network)
-        if built.forecaster.loop:
+        if built.forecaster.loop and self.forecaster.loop:
+            built.forecaster.loop.take_over(self.forecaster.loop)
             self.shelf.versions.kept = []  # older networks learned around another response
         self.forecaster = built.forecaster
         self.shelf.promote(built.network, stamp, fresh=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.intake import Block
-from softgauge.engine.running import PAUSED, RUNNING, STOPPED
+from softgauge.engine.running import PAUSED, RUNNING, SETTLE, STOPPED
 from softgauge.reasons import Reason
 from softgauge_connectors.record import Quality
 from softgauge_models.arrays import Bools
@@ -20,6 +20,7 @@ class Judge:
         self, settings: SensorSettings, columns: tuple[str, ...], bounds: tuple[float, float]
     ) -> None:
         self._columns, self._bounds = columns, bounds
+        self._start = 2 * settings.rows(settings.settle, SETTLE)
         self._inputs = slice(1, 1 + len(settings.inputs))
         self._control = columns.index(settings.control.input) if settings.control else 0
 
@@ -31,7 +32,7 @@ class Judge:
         answered = block.usable & np.isfinite(outlook.value + outlook.lower + outlook.upper).all(axis=1)
         faulty = (block.faults[:, self._inputs] != 0) & outlook.matters
         novel = outlook.novel & outlook.matters
-        wild = ((outlook.value < self._bounds[0]) | (outlook.value > self._bounds[1])).any(axis=1)
+        wild = (outlook.value.min(axis=1) < self._bounds[0]) | (outlook.value.max(axis=1) > self._bounds[1])
         doubted = ~answered | (block.state != RUNNING) | (block.faults[:, 0] != 0) | block.settling
         doubted |= (faulty | novel).any(axis=1) | wild | blind | outlook.failing | (not trained)
         verdicts: Verdicts = [("good", ())] * len(block)
@@ -40,7 +41,9 @@ class Judge:
                 verdicts[row] = "bad", self._silence(block, row, trained)
                 continue
             reasons = [*self._plant(block, row)]
-            reasons += [self._fault(block, row, 1 + column) for column in np.flatnonzero(faulty[row])]
+            reasons += [
+                self._fault(block, row, 1 + column) for column in np.flatnonzero(faulty[row]).tolist()
+            ]
             reasons += [self._fault(block, row, self._control)] if blind[row] else []
             reasons += [Reason.UNFAMILIAR.spell(self._columns[1 + c]) for c in np.flatnonzero(novel[row])]
             others = (
@@ -55,6 +58,8 @@ class Judge:
 
     def _silence(self, block: Block, row: int, trained: bool) -> tuple[str, ...]:
         reasons = self._plant(block, row) or (Reason.FAILED.spell(),)
+        if 0 < block.running_for[row] <= self._start and block.faults[row, 0] == Reason.OUT_OF_RANGE:
+            reasons = (Reason.SETTLING.spell(), *reasons)  # the belt or the pipe is still empty
         return reasons if trained else (*reasons, Reason.WARMING_UP.spell())
 
     def _plant(self, block: Block, row: int) -> tuple[str, ...]:

@@ -8,7 +8,6 @@ import numpy as np
 from softgauge.config import Config
 from softgauge.engine.buffer import Buffer, Rows
 from softgauge.engine.forecaster import BLOCK, Forecaster
-from softgauge.engine.grid import bounds
 from softgauge.engine.intake import Block, Intake
 from softgauge.engine.issued import Issued
 from softgauge.engine.jobs import build, rows_needed
@@ -40,7 +39,7 @@ class Sensor:
         reach = self._window + settings.rows(settings.carry_on, CARRY_ON)
         self._intake = Intake(config, name, reach)
         self.buffer = Buffer(len(columns), reach)
-        self._judge = Judge(settings, columns, bounds(config.tags[settings.target]))
+        self._judge = Judge(settings, columns, config.tags[settings.target].bounds)
         self._barred: list[Mark] = []
 
     @property
@@ -104,9 +103,10 @@ class Sensor:
         """Give the rows to train on, or say how many more are needed."""
         rows, needed = self.vetted(), rows_needed(self.settings)
         if (have := int(rows.learnable.sum())) < needed:
+            period, target = spell_duration(self.settings.period), self.settings.target
             raise InputError(
-                f"sensor {self.name}: training needs {needed:,} periods of {spell_duration(self.settings.period)} with "
-                f"the plant running and {self.settings.target} good, and the history has {have:,}; add history"
+                f"sensor {self.name}: training needs {needed:,} periods of {period} with the plant running "
+                f"and {target} good, and the history has {have:,}; add history"
                 f"{'' if have else ', and check the range of the target and the running conditions'}"
             )
         return rows

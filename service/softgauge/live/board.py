@@ -92,7 +92,7 @@ class Board:
 
 def _expired(record: Record) -> Record:
     document = orjson.loads(record.body)
-    blank = dict.fromkeys((*_NUMBERS, "lab_corrected")) | {"path": [], "members": {}}
+    blank: dict[str, object] = dict.fromkeys((*_NUMBERS, "lab_corrected")) | {"path": [], "members": {}}
     document |= {key: value for key, value in blank.items() if key in document}
     document |= {"quality": "bad", "reasons": [Reason.EXPIRED.spell()]}
     return replace(

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from typing import Any, Literal
 
 from softgauge.engine import Sensor
-from softgauge.engine.grid import bounds
 from softgauge.engine.lab import match
 from softgauge.keeping import heed_store, load_network
 from softgauge.live.plant import SKEW, Plant
@@ -69,7 +68,7 @@ def change_model(plant: Plant, name: str, action: ModelAction, version: int | No
 def add_lab_result(plant: Plant, name: str, start: int, end: int, value: float, who: str) -> dict[str, Any]:
     sensor, store = opened(plant, name), plant.recorder.store
     target = sensor.settings.target
-    low, high = bounds(plant.config.tags[target])
+    low, high = plant.config.tags[target].bounds
     if not low <= value <= high:
         raise InputError(
             f"{value:g} is outside the range of {target}, {plant.config.tags[target].range or (low, high)}"

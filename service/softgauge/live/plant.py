@@ -33,7 +33,7 @@ class Plant:
     def __init__(self, config: Config, store: Store, trainer: Trainer) -> None:
         self.config = config
         self.recorder = Recorder(store)
-        self.recorder.attempt(store.readings.fold)
+        self.recorder.attempt("the database", store.readings.fold)
         self.newest = {tag: span[1] for tag in config.tags if (span := store.readings.span(tag))}
         """The time of each tag's newest reading."""
         self.posts = {name: Post(config, name, self.recorder, trainer) for name in config.sensors}
@@ -107,8 +107,8 @@ class Plant:
             post.save_if_due()
         newest = min(max(self.newest.values(), default=0), self.now())
         if abs(newest - self._kept_up_at) >= min(HOUR, self.config.service.retention // 10):
+            self.recorder.attempt("the database", lambda: self._prune(newest, self._kept_up_at))
             self._kept_up_at = newest
-            self.recorder.attempt(lambda: self._prune(newest))
 
     def _route(self, readings: Sequence[Reading]) -> None:
         for reading in readings:
@@ -117,14 +117,11 @@ class Plant:
                 if post.sensor:
                     post.sensor.add(reading)
 
-    def _prune(self, newest: int) -> None:
-        """A round drops a day of readings at most, so a clock that leaps ahead wipes little."""
+    def _prune(self, newest: int, last_round: int) -> None:
+        """Retention's time moves by a day a round at most, so a clock that leaps wipes nothing recent."""
         store, service = self.recorder.store, self.config.service
-        store.readings.fold()
-        oldest = min(
-            (span[0] for tag in store.readings.tags() if (span := store.readings.span(tag))), default=0
-        )
-        before = min(newest - service.retention, oldest + DAY)
-        store.readings.prune(before)
-        store.forecasts.prune(before, newest - service.path_retention)
-        store.audit.prune(before + service.retention - service.audit_retention)
+        newest = min(newest, (store.note("retention") or last_round or newest) + DAY)
+        store.readings.prune(newest - service.retention)
+        store.forecasts.prune(newest - service.retention, newest - service.path_retention)
+        store.audit.prune(newest - service.audit_retention)
+        store.set_note("retention", newest)

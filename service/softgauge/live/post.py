@@ -79,7 +79,7 @@ class Post:
             sensor.learning.attempts
             or abs(sensor.closed_at - self._saved_at) >= CHECKPOINT_EVERY * self.settings.period
         ):
-            self._recorder.attempt(self.save)
+            self._recorder.attempt(f"the checkpoint of {self.name}", self.save)
 
     def save(self) -> None:
         if self.sensor:

@@ -24,31 +24,34 @@ class StorageFault(Exception):
 class Recorder:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.fault: str | None = None
-        """Why the last write failed, if it did."""
         self.readings: deque[Reading] = deque()
         self.forecasts: deque[Forecast] = deque()
         self.entries: deque[Entry] = deque()
+        self._faults: dict[str, str] = {}
+
+    @property
+    def fault(self) -> str | None:
+        """Why writing fails, while it does."""
+        return next(iter(list(self._faults.values())), None)
 
     @contextmanager
-    def writing(self) -> Iterator[Store]:
-        """Commit what is written inside, or raise `StorageFault`."""
+    def writing(self, what: str = "the database") -> Iterator[Store]:
+        """Commit what is written inside, or raise `StorageFault`. A fault stands until `what` is written."""
         try:
             with self.store.transaction():
                 yield self.store
         except (sqlite3.Error, OSError) as error:
-            if self.fault is None:
-                log.error(
-                    "cannot write to %s: %s; forecasts go on, but check the disk", self.store.folder, error
-                )
-            self.fault = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-            raise StorageFault(
-                f"the state folder cannot be written ({self.fault}); nothing was stored"
-            ) from error
+            cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+            if not self._faults:
+                log.error("cannot write %s in %s: %s; forecasts go on", what, self.store.folder, cause)
+            self._faults[what] = cause
+            raise StorageFault(f"the state folder cannot be written ({cause}); nothing was stored") from error
+        if self._faults.pop(what, None) and not self._faults:
+            log.info("%s can be written again", self.store.folder)
 
-    def attempt(self, write: Callable[[], object]) -> None:
+    def attempt(self, what: str, write: Callable[[], object]) -> None:
         """Try a write that will be tried again later if it fails."""
-        with suppress(StorageFault), self.writing():
+        with suppress(StorageFault), self.writing(what):
             write()
 
     def flush(self) -> None:
@@ -66,8 +69,5 @@ class Recorder:
             self.forecasts = deque(deque(self.forecasts, BACKLOG // 5))
             self.entries = deque(deque(self.entries, BACKLOG // 5))
             return
-        if self.fault:
-            log.info("%s can be written again", self.store.folder)
-        self.fault = None
         for queue in (self.readings, self.forecasts, self.entries):
             queue.clear()

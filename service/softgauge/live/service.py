@@ -3,18 +3,17 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import TypeVar
 
 from softgauge.config import Config
 from softgauge.engine.learning import Trainer
 from softgauge.forecast import Forecast
 from softgauge.live.board import QUEUE, Board
+from softgauge.live.gauge import Gauge
 from softgauge.live.links import build_outputs, build_sources
 from softgauge.live.plant import Plant, grace
-from softgauge.live.recorder import StorageFault
 from softgauge.reasons import Reason
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading, Series
@@ -39,10 +38,13 @@ class Service:
         self.sources = build_sources(config, self.deliver, self.plant.newest.get, self._backfill)
         self.forecasts: dict[str, Forecast] = {}
         """Each sensor's newest forecast as issued. Ask the board whether it still stands."""
-        self.tasks: list[Callable[[], Awaitable[None]]] = [
-            each.run for each in (*self.sources.values(), *self.board.outputs.values())
+        self.tasks: list[Callable[[], Coroutine[None, None, None]]] = [
+            source.run for source in self.sources.values()
         ]
         """What runs beside the clock until the service stops."""
+        self.tasks += [output.run for output in self.board.outputs.values()]
+        self.gauges = {name: Gauge(name, self) for name in config.gauges}
+        self.tasks += [gauge.run for gauge in self.gauges.values()]
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._inbox: list[Reading] = []
         self._heartbeats: Counter[str] = Counter()
@@ -82,12 +84,14 @@ class Service:
             self.forecasts[name] = post.refusal(self.now(), Reason.WARMING_UP)
             self.board.publish(self.forecasts[name].record(self.units[name], 0))
         await self._cycle(self.plant.note_config)
+        for gauge in self.gauges.values():
+            await gauge.start()
 
     async def run(self) -> None:
         """Run until cancelled."""
         async with asyncio.TaskGroup() as group:
             for task in (self._keep_time, self._watch_expiry, *self.tasks):
-                group.create_task(task())  # type: ignore[arg-type]
+                group.create_task(task())
 
     async def stop(self) -> None:
         await self.call(self._take_inbox())
@@ -144,8 +148,7 @@ class Service:
             log.exception("checkpoints or retention failed; forecasts go on")
 
     async def _backfill(self, history: dict[str, Series]) -> None:
-        with suppress(StorageFault):
-            await self.call(lambda: self.plant.backfill(history))
+        await self.call(lambda: self.plant.backfill(history))
 
     def _audit_write(self, action: str, detail: Mapping[str, object]) -> None:
         self.audit("softgauge", action, str(detail.get("sensor", "")), detail)

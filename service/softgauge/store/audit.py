@@ -41,8 +41,9 @@ class Audit:
         wanted = {
             name: value for name, value in (("action", action), ("subject", subject)) if value is not None
         }
+        filters = "".join(f" AND {name} = ?" for name in wanted)
         rows = self._database.execute(
-            f"""SELECT * FROM audit WHERE time > ? AND time <= ? {"".join(f" AND {name} = ?" for name in wanted)}
+            f"""SELECT * FROM audit WHERE time > ? AND time <= ? {filters}
                 ORDER BY time DESC, rowid DESC LIMIT ?""",
             (after, until, *wanted.values(), limit),
         )

@@ -18,7 +18,9 @@ CREATE TABLE tags (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE journal (
     time INTEGER, tag INTEGER, value REAL, good INTEGER NOT NULL, PRIMARY KEY (time, tag)
 ) WITHOUT ROWID;
-CREATE TABLE chunks (tag INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL, readings BLOB NOT NULL);
+CREATE TABLE chunks (
+    tag INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL, readings BLOB NOT NULL
+);
 CREATE UNIQUE INDEX chunks_by_time ON chunks (tag, last, first);
 CREATE TABLE forecasts (
     sensor TEXT NOT NULL, issued_at INTEGER NOT NULL, period INTEGER NOT NULL, steps INTEGER NOT NULL,
@@ -34,8 +36,14 @@ CREATE TABLE lab (
     sensor TEXT, sampled_at INTEGER, sampled_until INTEGER NOT NULL, value REAL NOT NULL, meter REAL NOT NULL,
     PRIMARY KEY (sensor, sampled_at)
 ) WITHOUT ROWID;
-CREATE TABLE marks (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, subject TEXT NOT NULL, start INTEGER NOT NULL, until INTEGER NOT NULL);
-CREATE TABLE audit (time INTEGER NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, subject TEXT NOT NULL, detail BLOB NOT NULL);
+CREATE TABLE marks (
+    id INTEGER PRIMARY KEY, kind TEXT NOT NULL, subject TEXT NOT NULL, start INTEGER NOT NULL,
+    until INTEGER NOT NULL
+);
+CREATE TABLE audit (
+    time INTEGER NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, subject TEXT NOT NULL,
+    detail BLOB NOT NULL
+);
 CREATE INDEX audit_by_time ON audit (time);
 CREATE INDEX audit_by_subject ON audit (action, subject, time);
 CREATE TABLE notes (name TEXT PRIMARY KEY, note BLOB NOT NULL) WITHOUT ROWID;

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+# Where torch comes from. On Linux, https://download.pytorch.org/whl/cpu saves several gigabytes of CUDA.
+TORCH_INDEX ?=
+
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+.PHONY: demo test test-all soak lint bench
+
+demo: .venv/installed
+	$(BIN)/softgauge demo
+
+test: .venv/installed-dev
+	$(PYTEST) -m "not full and not soak"
+
+test-all: .venv/installed-dev tests/peers/node_modules
+	$(PYTEST) -m "full and not soak"
+
+soak: .venv/installed-dev
+	$(BIN)/python -m pytest -m soak --timeout 0
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(if $(TORCH_INDEX),$(PIP) --index-url $(TORCH_INDEX) torch)
+	$(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(PIP) --editable ".[dev]"
+	touch $@
+
+tests/peers/node_modules: tests/peers/package.json
+	npm install --prefix tests/peers --no-package-lock --no-audit --no-fund
+	touch $@

@@ -1,0 +1,152 @@
+"""The live plant across restarts, damage and leaps of the clock, in this process."""
+
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from softgauge.config import load_config
+from softgauge.live import plant as plant_module
+from softgauge.live.orders import add_lab_result, change_model
+from softgauge.live.plant import Plant
+from softgauge.replay import in_process
+from softgauge.store import Store
+from softgauge_connectors.reading import Reading
+from tests.service.harness import DAY, HOUR, MINUTE, START, TAGS, washery, write_config
+
+
+@contextmanager
+def running(path):
+    config = load_config(path)
+    with Store(config.service.state_dir) as store:
+        yield Plant(config, store, in_process(config))
+
+
+def feed(plant, first, last, shift=0):
+    """Push minutes one at a time, and give the forecasts."""
+    forecasts, values = [], washery(2880)
+    for minute in range(first, last):
+        plant.push(
+            [Reading(tag, START + minute * MINUTE + shift, values[tag][minute % 2880]) for tag in TAGS]
+        )
+        forecasts += plant.cycle()
+        plant.keep_up()
+    return forecasts
+
+
+def test_a_restart_changes_no_later_forecast(trained, tmp_path_factory):
+    twin = shutil.copytree(trained, tmp_path_factory.mktemp("twin"), dirs_exist_ok=True)
+    with running(write_config(twin)) as plant:
+        plant.cycle()
+        unbroken = feed(plant, 1440, 1640)
+    path, broken = write_config(trained), []
+    for first, last in [(1440, 1470), (1470, 1555), (1555, 1640)]:
+        with running(path) as plant:
+            (standing,) = plant.cycle()
+            assert not broken or standing.document("%") == broken[-1].document("%")
+            broken += feed(plant, first, last)
+            assert not plant.posts["ash"].outcomes["trained"]
+    assert [(f.issued_at, f.quality, f.model_version) for f in broken] == [
+        (f.issued_at, f.quality, f.model_version) for f in unbroken
+    ]
+    np.testing.assert_allclose([f.path for f in broken], [f.path for f in unbroken], atol=5e-5, rtol=0)
+
+
+def test_the_bias_and_a_pause_survive_a_restart(trained):
+    path = write_config(trained)
+    with running(path) as plant:
+        plant.cycle()
+        bias = add_lab_result(plant, "ash", START + HOUR, START + HOUR, 12, "me")["bias"]
+        change_model(plant, "ash", "pause", None, "me")
+    with running(path) as plant:
+        last = feed(plant, 1440, 1570)[-1]
+        assert last.lab_corrected == pytest.approx(last.value + bias, abs=1e-4)
+        assert not plant.posts["ash"].outcomes
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-9] + b"\xff" + b[-8:], lambda b: b[:100], lambda _: b""])
+def test_a_damaged_network_falls_back_to_the_version_before(trained, damage):
+    path = write_config(trained)
+    with running(path) as plant:
+        change_model(plant, "ash", "rebuild", None, "me")
+        assert feed(plant, 1440, 1442)[-1].model_version == 2
+    network = trained / "state/sensors/ash/network-2.safetensors"
+    network.write_bytes(damage(network.read_bytes()))
+    with running(path) as plant:
+        last = feed(plant, 1442, 1443)[-1]
+        assert (last.model_version, last.quality) == (1, "good")
+        assert "damaged" in plant.recorder.store.audit.entries(action="training")[0].detail["why"]
+
+
+def test_a_damaged_checkpoint_is_trained_again(trained):
+    (trained / "state/sensors/ash/checkpoint.safetensors").write_bytes(b"\0" * 64)
+    with running(write_config(trained)) as plant:
+        assert plant.cycle()[-1].model_version == 2
+
+
+def test_a_model_trained_for_other_inputs_is_never_served(trained):
+    path = write_config(trained)
+    path.write_text(path.read_text().replace('"density", "raw_ash"', '"raw_ash", "density"'))
+    with running(path) as plant:
+        assert [forecast.model_version for forecast in plant.cycle()] == [2]
+        assert plant.posts["ash"].sensor.learning.shelf.versions.kept == [2]
+
+
+def test_one_sensors_failure_leaves_the_others_running(trained):
+    other = '[sensors.raw]\nmodel = "de-lstm"\ntarget = "raw_ash"\nhorizon = "5min"\ntrain_after = "9d"'
+    with running(write_config(trained, more=other)) as plant:
+        plant.cycle()
+        plant.posts["ash"].sensor.buffer = None
+        forecasts = feed(plant, 1440, 1455)
+    ash, raw = ([f for f in forecasts if f.sensor == name] for name in ("ash", "raw"))
+    assert [f.reasons for f in ash[:10]] == [("failed",)] * 10
+    assert (ash[-1].quality, len(ash)) == ("good", 15)
+    assert [f.value is not None for f in raw] == [True] * 15
+
+
+def test_retention_counts_back_from_the_newest_reading(trained):
+    with running(write_config(trained, service='retention = "10h"\npath_retention = "1h"')) as plant:
+        feed(plant, 1440, 1630)
+        store = plant.recorder.store
+        assert 600 <= len(store.readings.series("density")) <= 660
+        kept = list(store.forecasts.between("ash"))
+    assert len(kept) >= 190
+    assert 60 <= sum(len(each.path) > 0 for each in kept) <= 120
+
+
+class TestWallClock:
+    @pytest.fixture
+    def minute(self, trained, monkeypatch):
+        """Live through one minute, with the clock set `shift` off."""
+        now = [START + 1440 * MINUTE]
+        monkeypatch.setattr(plant_module, "wall_clock", lambda: now[0])
+        with running(write_config(trained, clock="wall")) as plant:
+
+            def minute(number, shift=0):
+                now[0] = START + number * MINUTE + shift + 2000
+                (forecast,) = feed(plant, number, number + 1, shift)[-1:]
+                return forecast
+
+            minute.plant = plant
+            assert minute(1440).quality == "good"
+            yield minute
+
+    def test_an_hours_sleep_issues_nothing_stale(self, minute):
+        woken = minute(1500)
+        assert (woken.issued_at, woken.reasons) == (START + 1500 * MINUTE, ("settling",))
+        assert len(list(minute.plant.recorder.store.forecasts.between("ash", START + 1440 * MINUTE))) == 2
+
+    def test_a_step_back_publishes_no_minute_twice(self, minute):
+        first = [minute(number) for number in range(1441, 1470)]
+        again = [minute(number, -25 * MINUTE) for number in range(1470, 1520)]
+        assert {each.reasons for each in again[:25]} == {("clock",)}
+        assert again[-1].quality == "good"
+        stored = list(minute.plant.recorder.store.forecasts.between("ash", START + 1440 * MINUTE))
+        assert [each.value for each in stored[:29]] == [each.value for each in first]
+
+    def test_a_leap_of_a_year_and_back_is_survived(self, minute):
+        for number in range(1441, 1444):
+            assert minute(number, 300 * DAY).quality != "good"
+        assert [minute(number) for number in range(1444, 1470)][-1].quality == "good"
+        assert len(minute.plant.recorder.store.readings.series("density")) > 1440
