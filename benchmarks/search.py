@@ -28,7 +28,7 @@ FUNCTIONS = (sphere, rastrigin, ackley, rosenbrock)
 
 
 def lowest(method, function, flock, rounds, seed, shifted):
-    """Give the lowest cost found in three dimensions, as `tune` has. `shifted` moves the minimum at random."""
+    """Give the lowest cost found on three axes, as `tune` has. `shifted` moves the minimum at random."""
     centre = np.random.default_rng([seed, 1]).uniform(-0.7, 0.7, 3) * shifted
     search, costs, least = method(3, flock, rounds, seed), None, np.inf
     for _ in range(rounds):

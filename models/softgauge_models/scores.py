@@ -63,7 +63,7 @@ def nsd(forecast: Floats, truth: Floats) -> int:
 
 
 def vvrd(forecast: Floats, truth: Floats) -> Floats:
-    """Give eq. 17 as printed: the angle from each three-step trend of the truth to the forecast's, in radians.
+    """Give eq. 17 as printed: the angle from each three-step trend of the truth to the forecast's (rad).
 
     The angle has a sign of its own, so read agreement from `direction`. Both paths are normalised by the
     truth's range, or by the forecast's if the truth is flat.
@@ -73,7 +73,8 @@ def vvrd(forecast: Floats, truth: Floats) -> Floats:
         for path in (truth, forecast)
     )
     run = TREND_STEPS * np.where(true_range > 0, true_range, forecast_range)
-    return direction(forecast, truth) * (np.arctan2(_trend(forecast), run) - np.arctan2(_trend(truth), run))
+    angle: Floats = np.arctan2(_trend(forecast), run) - np.arctan2(_trend(truth), run)
+    return direction(forecast, truth) * angle
 
 
 @dataclass(frozen=True)

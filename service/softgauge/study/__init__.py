@@ -1,0 +1,1 @@
+"""The two forecasting papers' methods, run on a plant's own history."""

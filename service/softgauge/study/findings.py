@@ -1,0 +1,92 @@
+"""The papers' claims, put as questions to a study's tables, and the best variant that can be served."""
+
+from dataclasses import dataclass
+
+from softgauge.study.exam import LAST_VALUE, MOVING_MEAN
+from softgauge.study.jobs import Recipe
+from softgauge.study.run import CONFIGURED, FINE_TUNED, FROZEN, UNTUNED, Study
+from softgauge.study.tables import Change, change
+from softgauge.study.tuning import RANDOM, SPARROW, best
+from softgauge.study.variants import DE_LSTM
+
+QUESTIONS = (
+    ("Does the configured network beat the last value?", "configured", CONFIGURED, LAST_VALUE),
+    ("Does it beat the moving mean?", "configured", CONFIGURED, MOVING_MEAN),
+    ("Does EMD without IMF1 help, with an LSTM for each mode?", "reconstructions", "EMD-imf1-LSTM", "LSTM"),
+    ("Does it help with one LSTM for all modes?", "shared_reconstructions", "EMD-imf1-LSTM", "LSTM"),
+    ("Does sparrow search improve the network?", "search", SPARROW, UNTUNED),
+    ("Does it beat random search?", "search", SPARROW, RANDOM),
+    ("Does DE-LSTM beat a plain BiLSTM?", "comparisons", DE_LSTM, "BiLSTM"),
+    ("Does attention help?", "ablations", DE_LSTM, "No attention"),
+    ("Do the paper's filters help?", "ablations", "The paper's filters", "No filter"),
+    ("Does the peephole cell help?", "ablations", "Peephole cell", DE_LSTM),
+    ("Does fine-tuning help?", "fine_tuning", FINE_TUNED, FROZEN),
+)
+ANSWERS = {"better": "Yes", "worse": "No, it is worse", "unclear": "No clear difference"}
+ADVICE = {
+    "better": "It is better on the later rows too.",
+    "worse": "It is WORSE on the later rows, so keep the present settings.",
+    "unclear": "It makes no clear difference on the later rows.",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    question: str
+    answer: str
+    change: Change
+
+
+@dataclass(frozen=True)
+class Winner:
+    table: str
+    name: str
+    recipe: Recipe
+    mae: float
+    against_configured: Change
+
+
+def findings(study: Study) -> list[Finding]:
+    found = []
+    for question, key, variant, other in QUESTIONS:
+        if (table := study.tables.get(key)) and {variant, other} <= table.paths.keys():
+            gap = change(table.paths[variant], table.paths[other], table.truth, study.exam.memory)
+            found.append(Finding(question, ANSWERS[gap.verdict], gap))
+    return found
+
+
+def winner(study: Study) -> Winner:
+    """Give the lowest MAE among the variants that a config can name. It is chosen on the scored rows."""
+    own, seed = study.tables["configured"], study.exam.sensor.seed
+    mae, key, name, recipe = min(
+        (
+            (row.mae, key, name, row.recipe)
+            for key, table in study.tables.items()
+            for name, row in table.rows.items()
+            if row.recipe and not row.recipe.rival and row.recipe.seed == seed
+        ),
+        key=lambda entry: entry[0],
+    )
+    gap = change(study.tables[key].paths[name], own.paths[CONFIGURED], own.truth, study.exam.memory)
+    return Winner(key, name, recipe, mae, gap)
+
+
+def tuning_summary(tuning: Study, sensor: str, planned: int) -> str:
+    """Say what each search found, and end with config lines. The validation rows alone choose the winner."""
+    table, done = tuning.tables["search"], len(tuning.trials[SPARROW])
+    costs = {name: trial.cost for name, tried in tuning.trials.items() if (trial := best(tried))}
+    lines = [f"Each search had {done} of its {planned} trials{'; run it again for more' * (done < planned)}."]
+    lines.append(f"{'':15} {'rate':>7} {'units':>5} {'epochs':>6} {'cost':>7} {'MAE':>9}  against not tuned")
+    for name, row in table.rows.items():
+        plan = row.recipe and row.recipe.design
+        choice = f"{plan.learning_rate:7} {plan.hidden_units:5} {plan.epochs:6}" if plan else ""
+        cost = f"{costs[name]:7.4f}" if name in costs else ""
+        gap = "" if name == table.reference else row.against_reference
+        lines.append(f"{name:15} {choice:20} {cost:7} {row.mae:#9.4g}  {gap}".rstrip())
+    lines += [f"{name} has no result: {why}" for name, why in table.failed.items()]
+    lines.append("Cost is MAE over the last value's, on the validation rows. MAE is from later rows.")
+    chosen = table.rows.get(min(costs, key=costs.__getitem__))
+    if chosen and chosen.recipe:
+        lines += ["", f"# {chosen.name} had the lowest cost. {ADVICE[chosen.against_reference.verdict]}"]
+        lines.append(chosen.recipe.config_lines(sensor))
+    return "\n".join(lines)

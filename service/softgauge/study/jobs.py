@@ -1,0 +1,112 @@
+"""What runs on a worker: train one variant, and give its forecasts."""
+
+import json
+import time
+from concurrent.futures import BrokenExecutor, Future
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from softgauge.engine.buffer import MEMORY
+from softgauge.engine.learning import DELAY
+from softgauge.study.exam import Exam
+from softgauge_models.arrays import Floats
+from softgauge_models.comparisons.rivals import Rival, train_rival
+from softgauge_models.errors import DataError
+from softgauge_models.member import Member
+from softgauge_models.networks.examples import usable
+from softgauge_models.networks.gate import fine_tune
+from softgauge_models.networks.network import Network
+from softgauge_models.networks.settings import Design, Kind, NetworkSettings, design
+from softgauge_models.networks.training import train
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make one variant. Equal recipes are trained once."""
+
+    kind: Kind
+    settings: NetworkSettings
+    seed: int
+    rival: Rival | None = None
+
+    @property
+    def design(self) -> Design:
+        return design(self.kind, self.settings)
+
+    def vary(self, **changes: Any) -> Self:
+        changed = {key: value for key, value in changes.items() if value != getattr(self.design, key)}
+        return replace(self, settings=self.settings.model_copy(update=changed))
+
+    def config_lines(self, sensor: str) -> str:
+        """Spell a network as the TOML that makes it a sensor's model."""
+        table = f"sensors.{sensor if sensor.isascii() else json.dumps(sensor, ensure_ascii=False)}"
+        given = self.settings.model_dump(mode="json", exclude_defaults=True)
+        keys = (f"{key} = {json.dumps(value)}" for key, value in given.items())
+        return "\n".join([f'# Under [{table}], model = "{self.kind}"', f"[{table}.network]", *keys])
+
+
+@dataclass(frozen=True)
+class Answers:
+    paths: Floats
+    """Shape (origins, horizon); NaN where the variant was not asked."""
+    seconds: float | None = None
+    """The CPU time of training and forecasting."""
+
+
+def configured(exam: Exam) -> Recipe:
+    return Recipe(exam.sensor.model, exam.sensor.network, exam.sensor.seed)
+
+
+def sit(exam: Exam, recipe: Recipe) -> Answers:
+    """Train before the split, and forecast after it with no more learning."""
+    start = time.thread_time()
+    member: Member = (
+        train_rival(
+            recipe.rival, recipe.settings, exam.past, exam.horizon, seed=recipe.seed, device=exam.device
+        )
+        if recipe.rival
+        else _train(exam, recipe)
+    )
+    return Answers(exam.answers(member, exam.origins), time.thread_time() - start)
+
+
+def sit_with_fine_tuning(exam: Exam, recipe: Recipe, most: int) -> tuple[Answers, int]:
+    """Fine-tune behind the service's gate, on its schedule, up to `most` times. Also count the promotions."""
+    start = time.thread_time()
+    history, origins, every = exam.history, exam.origins, exam.sensor.rows(exam.sensor.fine_tune_every)
+    good = exam.split + np.flatnonzero(usable(history)[exam.split :])
+    turns = good[1:][np.diff(history.stamps[good] // every) > 0][: most + 1]
+    ends = np.append(turns + min(DELAY, every - 1), len(history))[: most + 1]
+    paths = np.full(exam.truth.shape, np.nan)
+    serving, previous, since, promotions, begin = _train(exam, recipe), None, None, 0, exam.split
+    for turn, end in enumerate(ends):
+        if (served := (origins >= begin) & (origins < end)).any():
+            paths[served] = exam.answers(serving, origins[served])
+        if turn == len(ends) - 1:
+            break
+        known, begin = history[: turns[turn]][-MEMORY:], end
+        verdict = fine_tune(
+            serving, known, previous=previous, promoted_at=since, seed=recipe.seed + turn, device=exam.device
+        )
+        if verdict.network:
+            serving, previous, promotions = verdict.network, serving, promotions + 1
+            since = int(history.stamps[min(end, len(history) - 1)])
+        elif verdict.outcome == "rolled_back" and previous:
+            serving, previous = previous, None
+    return Answers(paths, time.thread_time() - start), promotions
+
+
+def _train(exam: Exam, recipe: Recipe) -> Network:
+    return train(recipe.kind, recipe.settings, exam.past, exam.horizon, seed=recipe.seed, device=exam.device)
+
+
+def outcome(job: Future[T]) -> T | str:
+    """Wait for a job, and give its result or the reason why that job alone has none."""
+    try:
+        return job.result()
+    except (DataError, TimeoutError, BrokenExecutor) as error:
+        return str(error)

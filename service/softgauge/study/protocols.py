@@ -1,0 +1,87 @@
+"""The papers' own protocols, which see the future, each set beside the causal one."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from softgauge.study.exam import Exam
+from softgauge.study.jobs import Answers, Recipe, outcome, sit
+from softgauge.study.modes import bridged, stretch_ends
+from softgauge.study.tables import Table, tabulate
+from softgauge.study.variants import DE_LSTM, PAPER_FILTERS, RECONSTRUCTIONS
+from softgauge_models.comparisons.leaking import filtered, reconstruct
+from softgauge_models.emd.bands import PAPER_POINTS
+from softgauge_models.networks.examples import spread
+
+Submit = Callable[..., Future[Any]]
+
+HELD_OUT = 16
+APART = 60
+"""The fewest rows between the splits of two series."""
+
+
+class WholeSeries:
+    """The ash paper's protocol, repeated on series from all over the scored rows."""
+
+    def __init__(self, submit: Submit, exam: Exam, recipe: Recipe, count: int) -> None:
+        self._exam, self._steps = exam, min(HELD_OUT, exam.horizon)
+        origins, target = exam.origins, exam.history.rows[:, 0]
+        ends = origins + self._steps + 1
+        chosen: list[int] = []
+        for at in np.flatnonzero(np.isin(ends - 1, stretch_ends(exam.history, 0, PAPER_POINTS))):
+            if not chosen or origins[at] - origins[chosen[-1]] >= APART:
+                chosen.append(int(at))
+        self._jobs = {}
+        for at in spread(np.array(chosen, dtype=np.int64), count):
+            series = bridged(target[ends[at] - PAPER_POINTS : ends[at]])
+            self._jobs[at] = submit(reconstruct, series, self._steps, recipe.design, recipe.seed)
+
+    def tables(self, causal: Mapping[str, Answers | str]) -> dict[str, Table]:
+        """`causal` has the reconstructions as they are served. With no whole series there is no table."""
+        done = {at: paths for at, job in self._jobs.items() if not isinstance(paths := outcome(job), str)}
+        if not done:
+            return {}
+
+        def placed(paths: Any) -> Answers:
+            every = np.full(self._exam.truth.shape, np.nan)
+            every[list(done), : self._steps] = paths
+            return Answers(every)
+
+        leaking, split_first = (
+            {
+                label: placed([pair[side][name] for pair in done.values()])
+                for name, label in RECONSTRUCTIONS.items()
+            }
+            for side in range(2)
+        )
+        served = {
+            label: each if isinstance(each, str) else placed(each.paths[list(done), : self._steps])
+            for label, each in causal.items()
+        }
+        return {
+            "ash_whole_series": tabulate(self._exam, leaking, leaking=True, apart=True),
+            "ash_split_first": tabulate(self._exam, split_first, apart=True),
+            "ash_causal": tabulate(self._exam, served, apart=True),
+        }
+
+
+class FilteredFirst:
+    """The underflow paper's protocol, with the filter trailing and centred: the paper does not say which."""
+
+    def __init__(self, submit: Submit, exam: Exam, recipe: Recipe) -> None:
+        self._exam, self._jobs = exam, {}
+        for key, centred in (("underflow_centred", True), ("underflow_trailing", False)):
+            rows = filtered(exam.history.rows, PAPER_FILTERS, centred=centred)
+            smooth = replace(exam, history=replace(exam.history, rows=rows))
+            self._jobs[key] = smooth, submit(sit, smooth, recipe.vary(filters=(1,)))
+
+    def tables(self, causal: Answers | str) -> dict[str, Table]:
+        """`causal` has the same filters inside its window, and is scored against the readings."""
+        tables = {
+            key: tabulate(smooth, {DE_LSTM: outcome(job)}, leaking=True)
+            for key, (smooth, job) in self._jobs.items()
+        }
+        return tables | {"underflow_causal": tabulate(self._exam, {DE_LSTM: causal})}

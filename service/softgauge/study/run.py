@@ -1,0 +1,114 @@
+"""One study or one tuning, from the first job to the last table."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from softgauge.study import variants
+from softgauge.study.exam import Exam
+from softgauge.study.jobs import Answers, Recipe, configured, outcome, sit, sit_with_fine_tuning
+from softgauge.study.protocols import FilteredFirst, WholeSeries
+from softgauge.study.tables import Table, tabulate
+from softgauge.study.trials import Trials
+from softgauge.study.tuning import GRID, GRID_POINTS, Space, Trial, best, grid, race
+from softgauge.study.variants import Effort
+from softgauge_models.errors import DataError
+
+Progress = Callable[[float], None]
+
+CONFIGURED, UNTUNED, FROZEN, FINE_TUNED = "As configured", "Not tuned", "Trained once", "Fine-tuned"
+
+
+@dataclass(frozen=True)
+class Study:
+    exam: Exam
+    tables: dict[str, Table]
+    trials: dict[str, list[Trial]]
+    promotions: int | None = None
+
+
+class _Queue:
+    """Submits jobs, each recipe once, and reports the share that is done."""
+
+    def __init__(self, executor: Executor, exam: Exam, progress: Progress, trials: int) -> None:
+        self._executor, self._exam, self._progress = executor, exam, progress
+        self._sittings: dict[Recipe, Future[Answers]] = {}
+        self._done, self._total = 0, trials
+
+    def tick(self, _job: object = None) -> None:
+        self._done += 1
+        self._progress(self._done / self._total)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        self._total += 1
+        job = self._executor.submit(function, *arguments)
+        job.add_done_callback(self.tick)
+        return job
+
+    def start(self, recipes: Mapping[str, Recipe]) -> None:
+        for recipe in recipes.values():
+            if recipe not in self._sittings:
+                self._sittings[recipe] = self.submit(sit, self._exam, recipe)
+
+    def answers(self, recipes: Mapping[str, Recipe]) -> dict[str, Answers | str]:
+        self.start(recipes)
+        return {name: outcome(self._sittings[recipe]) for name, recipe in recipes.items()}
+
+    def table(self, recipes: Mapping[str, Recipe]) -> Table:
+        return tabulate(self._exam, self.answers(recipes), recipes)
+
+
+def study(executor: Executor, exam: Exam, effort: Effort, progress: Progress) -> Study:
+    """Run both papers' methods. A variant that fails is reported as missing, and the rest carry on."""
+    queue = _Queue(executor, exam, progress, len(GRID_POINTS) + 2 * effort.flock * effort.rounds)
+    own = configured(exam)
+    groups = {
+        "configured": {CONFIGURED: own},
+        "comparisons": variants.comparisons(own, effort),
+        "reconstructions": variants.per_mode(own, effort),
+        "shared_reconstructions": variants.shared(own, effort),
+        "ablations": variants.ablations(own, effort),
+    }
+    queue.start(groups["configured"])
+    fine_tuning = queue.submit(sit_with_fine_tuning, exam, own, effort.fine_tunes)
+    for recipes in groups.values():
+        queue.start(recipes)
+    whole_series = WholeSeries(queue.submit, exam, groups["reconstructions"]["LSTM"], effort.series)
+    filtered_first = FilteredFirst(queue.submit, exam, groups["ablations"][variants.DE_LSTM])
+    frozen = queue.answers(groups["configured"])[CONFIGURED]
+    if isinstance(frozen, str):
+        raise DataError(frozen)
+
+    base = variants.starting_point(own, own.kind, variants.FULL)
+    trials, space = (
+        Trials(executor, exam.validation(), base, queue.tick),
+        Space(base.design, effort.search_epochs),
+    )
+    tried = {GRID: grid(trials, space)} | race(trials, space, effort.flock, effort.rounds, own.seed)
+    groups["search"] = {UNTUNED: base} | _winners(trials, tried)
+
+    tables = {key: queue.table(recipes) for key, recipes in groups.items()}
+    tuned = outcome(fine_tuning)
+    answers, promotions = (tuned, None) if isinstance(tuned, str) else tuned
+    tables["fine_tuning"] = tabulate(exam, {FROZEN: frozen, FINE_TUNED: answers})
+    tables |= whole_series.tables(queue.answers(groups["reconstructions"]))
+    tables |= filtered_first.tables(queue.answers(groups["ablations"])["The paper's filters"])
+    return Study(exam, tables, tried, promotions)
+
+
+def tune(
+    executor: Executor, exam: Exam, flock: int, rounds: int, folder: Path, deadline: float, progress: Progress
+) -> tuple[Study, int]:
+    """Search until the rounds or the time run out, then score the winners. Also count the resumed trials."""
+    queue, own = _Queue(executor, exam, progress, 2 * flock * rounds), configured(exam)
+    trials = Trials(executor, exam.validation(), own, queue.tick, folder, deadline)
+    tried = race(trials, Space(own.design), flock, rounds, own.seed)
+    if not (winners := _winners(trials, tried)):
+        raise DataError(trials.failure or "the budget ran out before the first trial ended; raise --budget")
+    return Study(exam, {"search": queue.table({UNTUNED: own} | winners)}, tried), trials.resumed
+
+
+def _winners(trials: Trials, tried: Mapping[str, list[Trial]]) -> dict[str, Recipe]:
+    return {name: trials.recipe(trial.choice) for name, each in tried.items() if (trial := best(each))}

@@ -1,0 +1,95 @@
+"""Trials of a learning rate, hidden units and epochs: run in parallel, and never twice."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from pathlib import Path
+from typing import NamedTuple
+
+from softgauge.study.exam import LAST_VALUE, Exam
+from softgauge.study.jobs import Recipe, outcome, sit
+from softgauge_models.scores import mae
+
+
+class Choice(NamedTuple):
+    learning_rate: float
+    hidden_units: int
+    epochs: int
+
+
+class Trials:
+    """A trial's *cost* is its MAE on the validation rows over the last value's, or infinity if it failed."""
+
+    def __init__(
+        self,
+        executor: Executor,
+        validation: Exam,
+        base: Recipe,
+        tick: Callable[[], None],
+        folder: Path | None = None,
+        deadline: float | None = None,
+    ) -> None:
+        """Costs are kept in `folder` as they come. `deadline` is on the monotonic clock."""
+        self.failure = ""
+        """Why the latest trial that failed did so."""
+        self._executor, self._exam, self._base = executor, validation, base
+        self._tick, self._deadline = tick, deadline
+        self._scale = mae(validation.baselines()[LAST_VALUE], validation.truth) or 1.0
+        self._journal = folder and folder / f"trials-{self._fingerprint()}.json"
+        self._costs: dict[Choice, float] = {}
+        if self._journal and self._journal.exists():
+            self._costs = {Choice(*choice): cost for *choice, cost in json.loads(self._journal.read_bytes())}
+        self.resumed = len(self._costs)
+
+    def recipe(self, choice: Choice) -> Recipe:
+        return self._base.vary(**choice._asdict())
+
+    def run(self, choices: Sequence[Choice]) -> list[float | None]:
+        """Give each choice's cost, or None where the deadline came first."""
+        new = [choice for choice in dict.fromkeys(choices) if choice not in self._costs]
+        for _ in range(len(choices) - len(new)):
+            self._tick()
+        jobs = {
+            self._executor.submit(sit, self._exam, self.recipe(each)): each
+            for each in new
+            if self._left() != 0
+        }
+        while jobs and (done := wait(jobs, self._left(), FIRST_COMPLETED).done):
+            for job in done:
+                answers = outcome(job)
+                if isinstance(answers, str):
+                    self.failure = answers
+                cost = (
+                    math.inf
+                    if isinstance(answers, str)
+                    else mae(answers.paths, self._exam.truth) / self._scale
+                )
+                self._costs[jobs.pop(job)] = cost
+                self._tick()
+            self._save()
+        for job in jobs:
+            job.cancel()
+        return [self._costs.get(choice) for choice in choices]
+
+    def _left(self) -> float | None:
+        return None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
+
+    def _fingerprint(self) -> str:
+        """Digest all that a cost depends on, so that other data or settings never resume these trials."""
+        exam, history = self._exam, self._exam.history
+        digest = hashlib.sha256(repr((self._base.design, self._base.seed, exam.horizon, exam.split)).encode())
+        for array in (history.rows, history.learnable, history.stamps, exam.origins):
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:12]
+
+    def _save(self) -> None:
+        """A failed trial is left out, so that a resumed search tries it again."""
+        if self._journal:
+            draft = self._journal.with_suffix(".part")
+            draft.write_text(
+                json.dumps([[*choice, cost] for choice, cost in self._costs.items() if cost < math.inf])
+            )
+            draft.replace(self._journal)

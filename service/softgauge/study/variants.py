@@ -1,0 +1,90 @@
+"""Which variants a study trains, and how much it spends on them."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from softgauge.study.jobs import Recipe
+from softgauge_models.comparisons.rivals import Rival
+from softgauge_models.networks.settings import PRESETS, Kind, NetworkSettings, Reconstruction
+
+RECONSTRUCTIONS: dict[Reconstruction, str] = {
+    name: name.replace("emd", "EMD").replace("lstm", "LSTM") for name in get_args(Reconstruction)
+}
+DE_LSTM = "DE-LSTM"
+PAPER_FILTERS = PRESETS["de-lstm", "published"].filters
+
+
+@dataclass(frozen=True)
+class Effort:
+    name: str
+    origins: int
+    epochs: float
+    """The share of their usual epochs that the variants train for."""
+    mode_units: int | None
+    """Hidden units of each mode's LSTM, if not the ash paper's."""
+    published_epochs: int | None
+    """Epochs of DE-LSTM at its published size, if not the underflow paper's."""
+    search_epochs: float
+    """The middle of the searched epochs, as a share of the usual."""
+    flock: int
+    rounds: int
+    series: int
+    """How many 220-point series go through the ash paper's protocol."""
+    fine_tunes: int
+
+
+QUICK = Effort("quick", 2400, 0.5, 16, 10, 1 / 6, flock=6, rounds=3, series=12, fine_tunes=48)
+FULL = Effort("full", 20_000, 1.0, None, None, 1.0, flock=10, rounds=8, series=100, fine_tunes=400)
+
+
+def starting_point(own: Recipe, kind: Kind, effort: Effort) -> Recipe:
+    """Give the network that a paper's variants depart from: the sensor's own, unless it is published."""
+    recipe = (
+        own
+        if (own.kind, own.settings.preset) == (kind, "default")
+        else Recipe(kind, NetworkSettings(), own.seed)
+    )
+    return recipe.vary(epochs=max(1, round(recipe.design.epochs * effort.epochs)))
+
+
+def per_mode(own: Recipe, effort: Effort) -> dict[str, Recipe]:
+    published = Recipe(
+        "emd-lstm", NetworkSettings(preset="published", hidden_units=effort.mode_units), own.seed
+    )
+    return {label: published.vary(reconstruction=name) for name, label in RECONSTRUCTIONS.items()}
+
+
+def shared(own: Recipe, effort: Effort) -> dict[str, Recipe]:
+    base = starting_point(own, "emd-lstm", effort).vary(lstm_per_mode=False)
+    return {label: base.vary(reconstruction=name) for name, label in RECONSTRUCTIONS.items()}
+
+
+def comparisons(own: Recipe, effort: Effort) -> dict[str, Recipe]:
+    base = starting_point(own, "de-lstm", effort)
+    published = Recipe(
+        "de-lstm", NetworkSettings(preset="published", epochs=effort.published_epochs), own.seed
+    )
+    recipes = {DE_LSTM: base, "DE-LSTM, published settings": published}
+    if effort.published_epochs is None:
+        recipes["DE-LSTM, published settings, peephole cell"] = published.vary(peephole=True)
+    return recipes | {rival: replace(base, rival=rival) for rival in get_args(Rival)}
+
+
+def ablations(own: Recipe, effort: Effort) -> dict[str, Recipe]:
+    base = starting_point(own, "de-lstm", effort)
+    plan = base.design
+    recipes = {
+        DE_LSTM: base,
+        "Another seed": replace(base, seed=base.seed + 1),
+        "No filter": base.vary(filters=(1,)),
+        "The paper's filters": base.vary(filters=PAPER_FILTERS),
+        "No attention": base.vary(attention=False),
+        "No linear shortcut": base.vary(shortcut=False),
+        "Peephole cell": base.vary(peephole=True),
+    }
+    recipes |= {f"Window of {rows} rows": base.vary(window=rows, reach=rows) for rows in (5, 10, 20)}
+    # An epoch shrinks with the batch, so that each size takes the same number of steps.
+    for size in (10, 15, 20, 25):
+        windows = max(1, plan.epoch_windows * size // plan.batch_size)
+        recipes[f"Batch of {size}"] = base.vary(batch_size=size, epoch_windows=windows)
+    return recipes
