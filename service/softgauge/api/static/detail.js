@@ -1,0 +1,93 @@
+// The panels under one sensor's trend.
+
+import { about, call } from "./client.js";
+import { byId, fillTable, html } from "./dom.js";
+import { labForm, whatIfForm } from "./forms.js";
+import { NOTHING, duration, moment, number, percent, sentence } from "./plant.js";
+import { spansOf } from "./trend.js";
+
+const REFRESH = 5000; // the least time between looks at the scores, the lab results and the models
+
+/** Open a card's panels, and give the function that closes them. */
+export function openDetail(card) {
+  const { sensor, trend } = card, spans = spansOf(sensor);
+  byId("detail").replaceChildren(byId("panels").content.cloneNode(true));
+  const panels = Object.fromEntries([...byId("detail").children].map((panel) => [panel.id, panel]));
+  const buttons = spans.map((span) => html("button", { "aria-pressed": span === trend.span }, duration(span)));
+  buttons.forEach((button, index) => {
+    button.onclick = () => {
+      for (const each of buttons) each.setAttribute("aria-pressed", each === button);
+      trend.reset(spans[index]);
+      card.render();
+    };
+  });
+  byId("spans").replaceChildren(...buttons);
+  panels["what-if"].hidden = !sensor.control;
+  const whatIf = sensor.control && whatIfForm(panels["what-if"], card);
+  let refreshed = -Infinity;
+
+  async function refresh() {
+    refreshed = performance.now();
+    const asked = ["", "/models", "/lab"].map((rest) => call(about(sensor.name, rest)));
+    const [summary, models, lab] = await Promise.all(asked).catch(() => []);
+    if (!summary) return; // the next forecast asks again, and a lost connection has its own banner
+    showScores(panels.scores, summary);
+    showModels(panels.models, models, sensor.period);
+    panels["what-if"].querySelector(".note").textContent = summary.response?.summary ?? "";
+    const results = lab.results.slice(-5).reverse();
+    fillTable(panels.lab, results.map((each) => [moment(Date.parse(each.sampled_at)), number(each.value), number(each.meter)]));
+  }
+
+  labForm(panels.lab, sensor, refresh);
+  card.watcher = (shown) => {
+    showMembers(panels.members, shown.members ?? {});
+    whatIf?.follow(shown);
+    if (performance.now() - refreshed >= REFRESH) refresh();
+  };
+  card.render();
+  return () => {
+    card.watcher = null;
+    whatIf?.clear();
+    trend.reset(spans[0]);
+    card.render();
+    byId("detail").replaceChildren();
+  };
+}
+
+function showMembers(panel, members) {
+  const rows = Object.entries(members).map(([name, { value, weight }]) => {
+    const bar = html("div", { class: "bar" });
+    bar.style.width = `${100 * weight}%`;
+    return [name, value == null ? "sits out" : number(value), percent(weight), bar];
+  });
+  fillTable(panel, rows);
+}
+
+function showScores(panel, { scores, unit, tolerance, lab_bias: bias, value }) {
+  const amount = (size) => (size == null ? NOTHING : `${number(size, value ?? size)} ${unit}`);
+  const live = scores ?? {};
+  const rows = [
+    ["Mean error", amount(live.error)],
+    ["Repeating the last reading", amount(live.last_value_error)],
+    ["Better than that by", percent(live.skill)],
+    ["Inside the 90 % band", percent(live.coverage)],
+    ["Direction right", percent(live.direction)],
+    tolerance && [`Within ${tolerance} ${unit}`, percent(live.within_tolerance)],
+    bias != null && ["Lab above the meter", amount(bias)],
+    ["Forecasts scored", live.count ?? 0],
+  ];
+  fillTable(panel, rows.filter(Boolean));
+}
+
+function showModels(panel, models, period) {
+  const held = [models.pinned && "It is pinned.", models.paused && "Learning is paused."];
+  const serving = models.serving ? `Version ${models.serving} serves.` : "No network has been trained yet.";
+  panel.querySelector("p").textContent = [serving, ...held].filter(Boolean).join(" ");
+  const rows = models.jobs.map(({ time, outcome, version, why }) => [
+    moment(Date.parse(time), period),
+    html("span", { class: outcome }, sentence(outcome.replace("_", " "))),
+    version,
+    why,
+  ]);
+  fillTable(panel, rows);
+}
