@@ -1,0 +1,110 @@
+"""Mix the members, step by step, by exponential weights on their recent regret.
+
+A member's regret is how much less it erred than the blend did. One that sits out or has just joined has
+none to show, and so counts as being as good as the blend (Freund and others' "specialists", 1997).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from softgauge_models.arrays import Floats, kernel
+from softgauge_models.ensemble.ledger import Arrivals
+
+EAGERNESS = 0.05
+"""What one truth adds to a member's log weight when it beats the blend by the blend's mean error."""
+MEMORY = 2000
+DISGRACE = -6.0
+"""The lowest log weight. From here a member that has become the best is back within an hour or two."""
+ERROR_MEMORY = 1000
+WILD = 20.0
+"""A member loses its say when it is this many times the smoother's error away from the smoother."""
+NETWORK, LAST_VALUE, SMOOTHER = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Blended:
+    value: Floats
+    weights: Floats
+    """At the full horizon."""
+    error: Floats
+    """The mean error so far of the members that made each value, which grows when good ones sit out."""
+
+
+class Blend:
+    def __init__(self, members: int, horizon: int, *, network_alone: bool) -> None:
+        self._network_alone = network_alone
+        self.waiting = np.full((horizon, horizon, members + 1), np.nan)
+        self.credit = np.zeros((horizon, members))
+        self.errors = np.zeros((horizon, members + 1))
+        self.counts = np.zeros((horizon, members + 1))
+        """The last place in `waiting`, `errors` and `counts` is the blend's own."""
+
+    def advance(self, paths: Floats, roughness: Floats, arrivals: Arrivals, reach: float) -> Blended:
+        """Learn from each row's truth, then blend its `paths`, (count, members, horizon).
+
+        An error counts for no more than `reach`, or ten times the mean error if that is more.
+        """
+        count, members, horizon = paths.shape
+        blended = Blended(np.empty((count, horizon)), np.empty((count, members)), np.empty((count, horizon)))
+        _advance(
+            paths, roughness, arrivals.clock, arrivals.truth, reach, self._network_alone,
+            self.waiting, self.credit, self.errors, self.counts,
+            blended.value, blended.weights, blended.error,
+        )  # fmt: skip
+        return blended
+
+
+@kernel
+def _learn(said: Floats, truth: float, reach: float, credit: Floats, errors: Floats, counts: Floats) -> None:
+    own = len(credit)
+    cap = max(reach, 10 * errors[own])
+    loss = min(abs(said[own] - truth), cap)
+    counts[own] = min(counts[own] + 1, ERROR_MEMORY)
+    errors[own] += (loss - errors[own]) / counts[own]
+    for m in range(own):
+        credit[m] *= 1 - 1 / MEMORY
+        if np.isfinite(said[m]):
+            missed = min(abs(said[m] - truth), cap)
+            if counts[m] == 0:  # a newcomer starts from the blend's record
+                errors[m], counts[m] = errors[own], min(counts[own], 100.0)
+            counts[m] = min(counts[m] + 1, ERROR_MEMORY)
+            errors[m] += (missed - errors[m]) / counts[m]
+            regret = (loss - missed) / (errors[own] + 1e-9 * abs(truth) + 1e-300)
+            credit[m] = max(credit[m] + EAGERNESS * min(max(regret, -2.0), 2.0), DISGRACE)
+
+
+@kernel
+def _advance(
+    paths: Floats, roughness: Floats, clock: int, truth: Floats, reach: float, network_alone: bool,
+    waiting: Floats, credit: Floats, errors: Floats, counts: Floats,
+    value: Floats, weights: Floats, error: Floats,
+) -> None:  # fmt: skip
+    count, members, horizon = paths.shape
+    for i in range(count):
+        now, share = horizon + i, weights[i]
+        for step in range(horizon):
+            if np.isfinite(truth[now]) and np.isfinite(truth[now - 1 - step]):
+                said = waiting[(clock + now - 1 - step) % horizon, step]
+                _learn(said, truth[now], reach, credit[step], errors[step], counts[step])
+        for step in range(horizon):
+            said, anchor = waiting[(clock + i) % horizon, step], paths[i, SMOOTHER, step]
+            tether = WILD * (errors[step, SMOOTHER] + roughness[i]) + 1e-3 * abs(anchor) + 1e-300
+            alone = network_alone and np.isfinite(paths[i, NETWORK, step])
+            total = 0.0
+            for m in range(members):
+                said[m], share[m] = paths[i, m, step], 0.0
+                if alone:
+                    share[m] = 1.0 if m == NETWORK else 0.0
+                elif np.isfinite(said[m] - anchor):
+                    away = (said[m] - anchor) / tether
+                    share[m] = np.exp(min(credit[step, m], 200.0)) / (1 + (away * away) ** 2)
+                total += share[m]
+            shift = expected = 0.0 if np.isfinite(anchor) else np.nan
+            for m in range(members):
+                if share[m] > 0:
+                    share[m] /= total
+                    shift += share[m] * (said[m] - anchor)
+                    expected += share[m] * errors[step, m if counts[step, m] > 0 else members]
+            value[i, step] = said[members] = said[NETWORK] if alone else anchor + shift
+            error[i, step] = expected

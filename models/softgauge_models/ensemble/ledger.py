@@ -1,0 +1,92 @@
+"""Hold back what was known at an origin until its truth has arrived.
+
+Whatever waits does so in a ring with one slot for each step of the horizon: the row with clock `t` reads
+slot `t % horizon`, which was written a full horizon earlier, and then writes its own entry there.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from softgauge_models.arrays import Bools, Floats, Ints, kernel
+from softgauge_models.ensemble.features import Situation
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """The truth that a block of rows brings. It is NaN in rows that may not be learned from."""
+
+    clock: int
+    """Of the block's first row."""
+    truth: Floats
+    """The target as the members see it, over the horizon before the block and then the block."""
+    readings: Floats
+    """The same on the meter's scale."""
+
+
+class Ledger:
+    def __init__(self, horizon: int) -> None:
+        self.clock = np.zeros(1, np.int64)
+        self.truth = np.full(horizon, np.nan)
+        self.readings = np.full(horizon, np.nan)
+
+    def enter(self, target: Floats, readings: Floats, usable: Bools) -> Arrivals:
+        arrivals = Arrivals(
+            int(self.clock[0]),
+            np.concatenate([self.truth, np.where(usable, target, np.nan)]),
+            np.concatenate([self.readings, np.where(usable, readings, np.nan)]),
+        )
+        self.clock[0] = (arrivals.clock + len(usable)) % len(self.truth)
+        self.truth, self.readings = arrivals.truth[len(usable) :], arrivals.readings[len(usable) :]
+        return arrivals
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Origins whose whole path has matured."""
+
+    features: Floats
+    missing: Bools
+    roughness: Floats
+    misses: Floats
+    """The truth less the smoother's path, (origins, horizon). NaN where there was no truth."""
+
+
+class Examples:
+    """Gathers the linear members' next lesson. A record is features, missing inputs, roughness and a path."""
+
+    def __init__(self, horizon: int, features: int, inputs: int, between: int) -> None:
+        self._features, self._inputs = features, inputs
+        self.waiting = np.zeros((horizon, features + inputs + 1 + horizon))
+        self.matured = np.zeros((horizon + between, self.waiting.shape[1]))
+        self.count = np.zeros(1, np.int64)
+
+    def add(self, situation: Situation, arrivals: Arrivals) -> None:
+        smoothed = situation.smoothed
+        parts = [situation.features, situation.missing, smoothed.roughness[:, None], smoothed.paths]
+        records = np.concatenate(parts, axis=1)
+        _mature(records, arrivals.clock, arrivals.truth, self.waiting, self.matured, self.count)
+
+    def take(self) -> Lesson:
+        """Give the origins that have matured since the last call."""
+        records, rough = self.matured[: self.count[0]], self._features + self._inputs
+        self.count[0] = 0
+        features, missing = records[:, : self._features], records[:, self._features : rough] > 0
+        return Lesson(features, missing, records[:, rough], records[:, rough + 1 :])
+
+
+@kernel
+def _mature(
+    records: Floats, clock: int, truth: Floats, waiting: Floats, matured: Floats, count: Ints
+) -> None:
+    horizon, width = waiting.shape
+    for i in range(len(records)):
+        slot = waiting[(clock + i) % horizon]
+        if np.isfinite(truth[i]):
+            out = matured[count[0]]
+            count[0] += 1
+            for k in range(width):
+                step = k - (width - horizon)
+                out[k] = slot[k] if step < 0 else truth[i + 1 + step] - slot[k]
+        for k in range(width):
+            slot[k] = records[i, k]
