@@ -15,6 +15,7 @@ from softgauge.store import Store
 from softgauge.store.audit import Entry
 from softgauge.store.models import ModelFiles
 from softgauge.store.readings import EARLIEST
+from softgauge_models.arrays import State
 from softgauge_models.errors import DataError
 from softgauge_models.networks.network import Network
 
@@ -41,7 +42,7 @@ def reopen(config: Config, name: str, store: Store, trainer: Trainer, now: int |
     until = closed_at if closed_at is not None and closed_at <= now else now - period
     sensor = _recalled(config, name, store, trainer, until)
     if facts:
-        sensor.forecaster.restore(state)
+        _restore_forecaster(sensor, state)
         sensor.learning.schedule = Schedule(**facts["schedule"])
         _restore_versions(sensor, Versions(**facts["versions"]), files)
     versions = sensor.learning.shelf.versions
@@ -128,6 +129,15 @@ def _recalled(config: Config, name: str, store: Store, trainer: Trainer, until: 
         if whole or len(sensor.buffer.rows) == MEMORY:
             return sensor
         span *= 4
+
+
+def _restore_forecaster(sensor: Sensor, state: State) -> None:
+    """A blend that another release saved in another shape is learned again from the stored rows."""
+    try:
+        sensor.forecaster.restore(state)
+    except DataError:
+        log.warning("sensor %s: its saved blend does not fit, and is learned again", sensor.name)
+        sensor.forecaster.replay(sensor.vetted(), 0, None)
 
 
 def _restore_versions(sensor: Sensor, versions: Versions, files: ModelFiles) -> None:

@@ -13,6 +13,7 @@ from softgauge_connectors.errors import InputError
 router = APIRouter(prefix="/v1", tags=["forecasts"], dependencies=[needs("read")])
 
 DEFAULT_ROWS, MAX_ROWS = 360, 50_000
+_FIELDS = ("time", "reading", "forecast", "lower", "upper", "quality", "advice")
 _NOTHING = (None,) * 5
 
 
@@ -35,9 +36,7 @@ def history(
     if start and end and after >= millis(end, service):
         raise InputError("start must be before end")
     if until - after > MAX_ROWS * period:
-        raise InputError(
-            f"one call covers at most {MAX_ROWS:,} periods; ask for fewer, or use softgauge export"
-        )
+        raise InputError(f"one call covers at most {MAX_ROWS:,} periods; ask for fewer")
     grid = Grid([tag], period, MAX_ROWS)
     with service.reader() as store:
         grid.add_series(0, store.readings.series(settings.target, after - grid.max_age, until))
@@ -51,9 +50,6 @@ def history(
     for time, text, reading in zip(
         times.tolist(), spelled.tolist(), cells.table[kept, 0].tolist(), strict=True
     ):
-        value, lower, upper, quality, _ = outline.get(time - settings.horizon, _NOTHING)
-        rows.append(
-            {"time": text, "reading": reading, "forecast": value, "lower": lower, "upper": upper, "quality": quality,
-             "advice": outline.get(time, _NOTHING)[4]}
-        )  # fmt: skip
+        forecast, advice = outline.get(time - settings.horizon, _NOTHING)[:4], outline.get(time, _NOTHING)[4]
+        rows.append(dict(zip(_FIELDS, (text, reading, *forecast, advice), strict=True)))
     return answer({"sensor": name, "unit": tag.unit, "rows": rows})

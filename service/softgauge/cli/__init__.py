@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from softgauge.cli import browse, cert, check, init, inspecting, model, service, stored, study, thz
+from softgauge.cli import backup, browse, cert, check, init, inspecting, model, service, stored, study, thz
 from softgauge.cli.console import fail
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
@@ -27,7 +27,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "browse": browse.browse,
         "check": check.check,
     },
-    "Keep": {"export": stored.export},
+    "Keep": {"export": stored.export, "backup": backup.backup, "restore": backup.restore},
     "Study": {"study": study.study, "tune": study.tune, "decompose": study.decompose},
 }
 for panel, commands in _COMMANDS.items():

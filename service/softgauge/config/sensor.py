@@ -10,7 +10,7 @@ from softgauge_connectors.settings import Duration, Settings, refuse_unknown_key
 from softgauge_connectors.times import spell_duration
 from softgauge_models.networks.settings import Kind, NetworkSettings, design
 
-MAX_STEPS = 360
+MAX_STEPS = 256
 MAX_INPUTS = 32
 
 

@@ -80,7 +80,7 @@ class Forecaster:
         return {f"{part}/{name}": array for part, state in parts.items() for name, array in state.items()}
 
     def restore(self, state: State) -> None:
-        for part, owner in (("ensemble/", self.ensemble), ("loop/", self.loop)):
+        for part, owner in (("loop/", self.loop), ("ensemble/", self.ensemble)):
             if owner:
                 owner.restore({key.removeprefix(part): state[key] for key in state if key.startswith(part)})
 
