@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+from contextlib import contextmanager
 
 import psutil
 
@@ -36,13 +37,25 @@ class Broker:
 
     def retained(self, topic, *options):
         """Give what a new subscriber would get at once, with its properties, or None."""
-        where = ["-h", "127.0.0.1", "-p", str(self.port), "-V", "5", "-t", topic]
-        command = [program("mosquitto_sub"), *where, "-C", "1", "-W", "1", "-F", "%j", *options]
+        command = [*self._subscriber(topic), "-C", "1", "-W", "1", "-F", "%j", *options]
         output = subprocess.run(command, capture_output=True, check=False).stdout
         return json.loads(output) if output else None
 
     def payload(self, topic, *options):
         return (self.retained(topic, *options) or {}).get("payload")
+
+    @contextmanager
+    def recording(self, topic):
+        """Yield a function that gives every JSON payload so far."""
+        log = self._config.with_name("messages")
+        with log.open("w") as file, subprocess.Popen(self._subscriber(topic), stdout=file) as subscriber:
+            try:
+                yield lambda: [json.loads(line) for line in log.read_text().split("\n")[:-1]]
+            finally:
+                subscriber.kill()
+
+    def _subscriber(self, topic):
+        return [program("mosquitto_sub"), "-h", "127.0.0.1", "-p", str(self.port), "-V", "5", "-t", topic]
 
     def _listens(self):
         assert self.process.poll() is None, "mosquitto refused its config"

@@ -1,6 +1,7 @@
 """Connectors run on an event loop of their own, so that tests can be plain functions."""
 
 import asyncio
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,13 +15,18 @@ from softgauge_connectors.times import wall_clock
 from tests.peers.node import plant_node
 from tests.support import wait_for
 
+if sys.platform == "win32":  # the loops that the service runs on
+    new_loop = asyncio.SelectorEventLoop
+else:
+    from uvloop import new_event_loop as new_loop
+
 PERIOD = 200
 
 
 @contextmanager
 def running(connector):
     """Run a source or an output. The function that it yields calls its arguments on that loop."""
-    loop = asyncio.SelectorEventLoop()
+    loop = new_loop()
     task = loop.create_task(connector.run())
 
     def run():

@@ -4,13 +4,13 @@ const ua = require("node-opcua");
 
 let client, session, namespace, heard;
 
-async function connect({ url, folder, secure, user, password }) {
+async function connect({ url, folder, secure, user, password, retry }) {
   await disconnect();
   client = ua.OPCUAClient.create({
     clientCertificateManager: new ua.OPCUACertificateManager({ rootFolder: folder, automaticallyAcceptUnknownCertificate: true }),
     securityMode: secure ? ua.MessageSecurityMode.SignAndEncrypt : ua.MessageSecurityMode.None,
     securityPolicy: secure ? ua.SecurityPolicy.Basic256Sha256 : ua.SecurityPolicy.None,
-    connectionStrategy: { maxRetry: 0 },
+    connectionStrategy: { maxRetry: retry ? -1 : 0, initialDelay: 200, maxDelay: 500 },
   });
   await client.connect(url);
   session = await client.createSession(user ? { type: ua.UserTokenType.UserName, userName: user, password } : undefined);

@@ -39,7 +39,7 @@ class Wire:
     async def _copy(self, reader, writer):
         with suppress(OSError):
             while data := await reader.read(65536):
-                if writer not in self._silent:
+                if writer not in self._silent and not writer.is_closing():
                     self.sent += data
                     writer.write(data)
         if writer not in self._silent:

@@ -2,20 +2,24 @@
 
 import secrets
 from collections.abc import Mapping
-from typing import Any
 
 from asyncua import ua
 from asyncua.common.utils import ServiceError
 from asyncua.crypto.permission_rules import USER_TYPES, User, UserRole
 from asyncua.server.internal_server import InternalServer
+from asyncua.server.internal_session import InternalSession
 from cryptography import x509
 
 from softgauge_connectors.complaints import Complaints
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.opcua.certificates import TrustList, fingerprint, first_certificate
 
-_CHANGES = (ua.ObjectIds.WriteRequest_Encoding_DefaultBinary, ua.ObjectIds.CallRequest_Encoding_DefaultBinary)
-_READS = frozenset(ua.NodeId(request) for request in USER_TYPES if request not in _CHANGES)
+_REFUSED = (
+    ua.ObjectIds.WriteRequest_Encoding_DefaultBinary,
+    ua.ObjectIds.CallRequest_Encoding_DefaultBinary,
+    ua.ObjectIds.TransferSubscriptionsRequest_Encoding_DefaultBinary,
+)
+_READS = frozenset(ua.NodeId(request) for request in USER_TYPES if request not in _REFUSED)
 _MOST_STRANGERS = 100
 
 
@@ -24,6 +28,17 @@ class ReadOnly:
 
     def check_validity(self, user: User, request: ua.NodeId, body: object) -> bool:
         return request in _READS
+
+
+class _Session(InternalSession):  # type: ignore[misc]
+    """Ends with its connection, as a session that is not `external` does, and takes its subscriptions along.
+
+    asyncua would let anyone resume it with a token that counts up from 1000, and a subscription that
+    outlives its connection can fall silent, leaving SCADA with an old value marked Good.
+    """
+
+    async def close_session(self, delete_subs: bool = True) -> None:
+        await super().close_session(delete_subs=True)
 
 
 class GuardedServer(InternalServer):  # type: ignore[misc]
@@ -43,15 +58,10 @@ class GuardedServer(InternalServer):  # type: ignore[misc]
         self.max_monitored_item_queue_size = 10
         self.max_unacked_messages_per_subscription = 10
 
-    def create_session(self, *args: Any, **kwargs: Any) -> Any:
-        """Give the session a secret token. asyncua counts up from 1000, and a token is enough to resume."""
-        session = super().create_session(*args, **kwargs)
-        self.unregister_external_session(session)
-        session.auth_token = ua.NodeId(secrets.token_bytes(32))
-        self.register_external_session(session)
-        return session
+    def create_session(self, name: str, external: bool) -> InternalSession:
+        return _Session(self, self.aspace, self.subscription_service, name, external=False)
 
-    def register_server(self, *args: Any) -> None:
+    def register_server(self, *args: object) -> None:
         raise ServiceError(ua.StatusCodes.BadServiceUnsupported)
 
     def get_user(

@@ -77,7 +77,7 @@ class Backfill:
         for tag, kept in zip(nodes, await has_history(session, list(nodes.values())), strict=True):
             if not kept:
                 del gap.after[tag]
-        count, start = 0, min(gap.after.values(), default=gap.until)
+        count = 0
         while (after := min(gap.after.values(), default=gap.until)) < gap.until:
             until = min(after + _WINDOW, gap.until)
             due = {tag: time for tag, time in gap.after.items() if time < until}
@@ -100,7 +100,7 @@ class Backfill:
             gap.last |= {tag: points[-1] for tag, points in found.items() if points}
             gap.after |= dict.fromkeys(due, until)
         if count:
-            self._complaints.up("history", f"fetched {count} readings, {iso(start)} to {iso(gap.until)}")
+            self._complaints.up("history", f"fetched {count} readings from before {iso(gap.until)}")
 
     async def _fetch(
         self, session: Session, tag: str, node: ua.NodeId, after: int, until: int

@@ -36,6 +36,7 @@ _POLICIES = (
 )
 _NO_POLICY = security_policies.SecurityPolicyNone
 _CLOSING_SECONDS = 1
+_BROKEN = (OSError, ua.UaError, RuntimeError)  # uvloop raises the last for a write to a closed socket
 
 
 async def discover(url: str, timeout_ms: int) -> list[ua.EndpointDescription]:
@@ -52,7 +53,7 @@ async def server_certificates(url: str, timeout_ms: int) -> set[x509.Certificate
     """Give the certificates that a server shows, or none if it cannot be reached."""
     try:
         endpoints = await discover(url, timeout_ms)
-    except (OSError, ua.UaError):
+    except _BROKEN:
         return set()
     return {first_certificate(each.ServerCertificate) for each in endpoints if each.ServerCertificate}
 
@@ -92,7 +93,7 @@ class Login:
         protocol = self.client.uaclient.protocol
         reachable = protocol is not None and not protocol.is_closed
         try:
-            with suppress(OSError, ua.UaError):
+            with suppress(*_BROKEN):
                 async with asyncio.timeout(_CLOSING_SECONDS):
                     await self.client.uaclient.close_session(True)
                 if reachable:
@@ -104,7 +105,7 @@ class Login:
         """Close a session whose connection broke, by taking it over on a new one (OPC UA Part 4, 6.7)."""
         self.client.uaclient.session.restore_authentication_token(self._token)
         try:
-            with suppress(OSError, ua.UaError, LinkFault):  # a server that restarted has forgotten it
+            with suppress(*_BROKEN, LinkFault):  # a server that restarted has forgotten it
                 await _open_channel(self.client)
                 await self._activate()
         finally:
@@ -188,7 +189,7 @@ async def _open_channel(client: Client) -> None:
 
 
 async def _close_channel(client: Client) -> None:
-    with suppress(OSError, ua.UaError):
+    with suppress(*_BROKEN):
         await client.close_secure_channel()
     if protocol := client.uaclient.protocol:
         protocol.disconnect_socket()

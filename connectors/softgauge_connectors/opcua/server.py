@@ -61,7 +61,7 @@ class OpcUaServer:
         await server.start()
         try:
             self.connected = True
-            self._complaints.up(self._settings.url, f"serving {len(nodes)} sensors")
+            self._complaints.up(self._settings.url, "serving")
             self._mailbox.resend()
             await together(self._show(server, nodes), _drop_deaf_clients(server))
         finally:

@@ -151,7 +151,7 @@ async def visit(url: str, settings: ClientSettings, certificates: Certificates) 
         session = Session(login.client, {})
         await session.start()
         yield session
-    except (OSError, ua.UaError, LinkFault, InputError) as error:
+    except (OSError, ua.UaError, LinkFault, ValueError) as error:
         raise InputError(f"{url}: {explain(error)}") from None
     finally:
         await login.close()

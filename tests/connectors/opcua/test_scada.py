@@ -1,5 +1,7 @@
 """Our server, as node-opcua's client sees it."""
 
+from urllib.parse import urlsplit
+
 import pytest
 
 from softgauge_connectors.opcua.certificates import Certificates
@@ -8,6 +10,7 @@ from softgauge_connectors.opcua.server import OpcUaServer
 from softgauge_connectors.opcua.settings import ServerSettings
 from tests.peers.node import PeerError
 from tests.peers.running import record, running, warnings
+from tests.peers.wire import Wire
 from tests.support import free_port, wait_for
 
 pytestmark = pytest.mark.full
@@ -48,10 +51,22 @@ def test_scada_browses_reads_and_subscribes_and_sees_each_quality_as_a_status(no
     node.subscribe(name="ash.Value")
     fields = after(good := record(10.75))
     assert {name: sample["value"] for name, sample in fields.items()} == {
-        "Value": 10.75, "Lower": 10.5, "Upper": 11, "Path": [10.5, 10.75], "Advice": 1.45,
-        "Trend": "rising", "TrendCode": 1, "Quality": "good", "QualityCode": 2, "ReasonCode": 0,
-        "TargetTime": good.target_time, "ExpiresAt": good.expires_at,
-        "DataAge": 3, "Skill": None, "ModelVersion": 12, "Heartbeat": 1,
+        "Value": 10.75,
+        "Lower": 10.5,
+        "Upper": 11,
+        "Path": [10.5, 10.75],
+        "Advice": 1.45,
+        "Trend": "rising",
+        "TrendCode": 1,
+        "Quality": "good",
+        "QualityCode": 2,
+        "ReasonCode": 0,
+        "TargetTime": good.target_time,
+        "ExpiresAt": good.expires_at,
+        "DataAge": 3,
+        "Skill": None,
+        "ModelVersion": 12,
+        "Heartbeat": 1,
     }
     assert {sample["time"] for sample in fields.values()} == {good.issued_at}
     assert {name for name, sample in fields.items() if sample["status"] != "Good"} == {"Skill"}
@@ -76,6 +91,25 @@ def test_scada_browses_reads_and_subscribes_and_sees_each_quality_as_a_status(no
         (11, "Good"),
     ]
     assert after(record(sensor="gangue", path=(), trend=None))["Path"]["value"] == []
+
+
+def test_scada_hears_a_bad_forecast_that_came_while_its_connection_was_broken(
+    node, serve, stack, pki, caplog
+):
+    url, publish = serve(security="none")
+    on_wire = stack.enter_context(running(wire := Wire(urlsplit(url).port)))
+    stack.callback(node.disconnect)
+    publish(record())
+    node.connect(url=wire.url, folder=pki, retry=True)
+    node.subscribe(name="ash.Value")
+    wait_for(node.heard)
+
+    on_wire(wire.cut)
+    publish(record(quality="bad"))
+    wait_for(lambda: node.heard()[-1]["status"] == "BadNoData")
+    publish(record(11.4))
+    wait_for(lambda: node.heard()[-1]["value"] == 11.4)
+    assert not warnings(caplog)
 
 
 def test_by_default_only_a_trusted_client_gets_in_and_not_even_admin_may_write(
