@@ -33,7 +33,10 @@ from thzpy.transferfunctions import uniform_slab
 reference = np.loadtxt(sys.argv[2])
 pairs = (common_window([np.loadtxt(path), reference], 10) for path in sys.argv[3:])
 tables = [uniform_slab(0.525, *pair, all_optical_constants=True) for pair in pairs]
-np.savetxt(sys.argv[1], np.hstack(tables).real.T, "%.7f", ",")
+keys = "frequency", "refractive_index", "extinction_coefficient", "absorption_coefficient"
+rows = [[*(t[key].real for key in keys), t["dielectric_constant"].real, t["dielectric_constant"].imag]
+        for t in tables]
+np.savetxt(sys.argv[1], np.hstack(rows).T, "%.7f", ",")
 """
 
 

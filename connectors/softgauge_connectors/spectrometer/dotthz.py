@@ -78,7 +78,7 @@ def _trace(name: str, group: h5py.Group, key: str) -> Scan:
     if dataset.external or dataset.is_virtual:
         raise InputError(f"{name} keeps its numbers in another file; save the scan whole")
     columns = np.asarray(dataset[()], dtype=np.float64)
-    time, field = columns.T if shape[1] == 2 else columns
+    time, field = columns.T if columns.shape[1] == 2 else columns
     return Scan(name, *trace(name, time, field))
 
 

@@ -55,7 +55,7 @@ def train(inputs: Floats, targets: Floats, held: Bools, slope: Slope, relu: bool
             mean += 0.1 * (gradient - mean)
             square += 0.001 * (gradient * gradient - square)
             weights -= _RATE * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-8)
-        error = np.mean((forward(layers, inputs[held], relu)[-1][:, 0] - targets[held]) ** 2)
+        error = float(np.mean((forward(layers, inputs[held], relu)[-1][:, 0] - targets[held]) ** 2))
         best, least, stale = (weights.copy(), error, 0) if error < least else (best, least, stale + 1)
         if stale == _PATIENCE:
             break

@@ -10,8 +10,6 @@ class GaugeSettings(Settings):
     """The file that `softgauge thz calibrate` wrote."""
     reference: ConfigPath | None = None
     """The empty-beam scan, read anew for each sample. Without it, each scan must hold its own."""
-    thickness_mm: float | None = Field(default=None, gt=0)
-    """The thickness of a pellet whose scan comes with none."""
     watch: ConfigPath | None = None
     """A folder that the spectrometer saves its scans in."""
     settle: Duration = Field(default="2s", gt=0)  # type: ignore[assignment]

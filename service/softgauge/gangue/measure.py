@@ -42,11 +42,7 @@ def save_calibration(path: Path, calibration: Calibration) -> None:
 
 
 def measure(
-    calibration: Calibration,
-    sample: Scan,
-    reference: Scan,
-    thickness_mm: float | None,
-    usual_mm: float | None = None,
+    calibration: Calibration, sample: Scan, reference: Scan, thickness_mm: float | None
 ) -> Measurement:
     # A gauge scans to one recipe, so a short scan was cut at the end of a line, where no reader can tell.
     span, whole = np.ptp(sample.time), np.ptp(reference.time)
@@ -55,7 +51,7 @@ def measure(
             f"{sample.name} covers {span:.1f} ps and its reference {whole:.1f}; "
             "it is truncated, or still being written"
         )
-    slab = slab_of(sample, reference, thickness_mm, usual_mm)
+    slab = slab_of(sample, reference, thickness_mm)
     estimate = calibration.estimate(features_of(optical_constants([slab])[0]))
     doubts = {
         "unlike_calibration": estimate.unlike,

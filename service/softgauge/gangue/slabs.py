@@ -27,8 +27,8 @@ class References:
         return sample.reference
 
 
-def slab_of(sample: Scan, reference: Scan, thickness_mm: float | None, usual_mm: float | None = None) -> Slab:
-    """Take the first thickness there is: the one given, the file's, its name's, and the usual one."""
+def slab_of(sample: Scan, reference: Scan, thickness_mm: float | None) -> Slab:
+    """Take the first thickness there is: the one given, the file's, or its name's."""
     stated = sample.thickness_mm
     if stated and thickness_mm and not 1 / _OTHER_UNIT < thickness_mm / stated < _OTHER_UNIT:
         raise InputError(
@@ -36,7 +36,7 @@ def slab_of(sample: Scan, reference: Scan, thickness_mm: float | None, usual_mm:
             "check that the unit is mm"
         )
     if thickness_mm is None:
-        thickness_mm = stated or length_in(PureWindowsPath(_file(sample)).name) or usual_mm
+        thickness_mm = stated or length_in(PureWindowsPath(_file(sample)).name)
     if thickness_mm is None:
         raise InputError(
             f"{sample.name}: the thickness is missing; give it in mm, or put it in the file's name, "

@@ -82,7 +82,7 @@ class Gauge:
         settings, sample = self._settings, parse_scan(file, content)
         reference = References().of(sample, settings.reference)
         calibration = load_calibration(settings.calibration)
-        return measure(calibration, sample, reference, thickness_mm, settings.thickness_mm)
+        return measure(calibration, sample, reference, thickness_mm)
 
     async def _issue(self, who: str, file: str, found: Measurement, age: int, digest: str | None) -> Record:
         service, note, now = self._service, self._note, self._service.now()

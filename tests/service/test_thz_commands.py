@@ -1,0 +1,110 @@
+import csv
+import json
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from softgauge.cli.thz import Model, app
+from softgauge_connectors.errors import InputError
+from softgauge_models.thz.regressors import MODELS
+from tests.service.harness import softgauge
+from tests.service.thz_lab import laboratory, unmarked
+
+
+@pytest.fixture
+def lab(tmp_path_factory):
+    return laboratory(tmp_path_factory.getbasetemp())
+
+
+def thz(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_constants_writes_the_six_columns(data, tmp_path):
+    sample, reference = (f"{data}/thz/PVDF_520um.thz::1:PVDF_T01/ds{number}" for number in (1, 2))
+    out = tmp_path / "new" / "c.csv"
+    done = softgauge(
+        "thz", "constants", sample, "--reference", reference, "--thickness-mm", 0.52, "--out", out
+    )
+    assert done.returncode == 0, done.stderr
+    titles, *rows = csv.reader(out.read_text().splitlines())
+    assert titles == ["frequency_thz", "n", "k", "alpha_per_cm", "eps_real", "eps_imag"]
+    _, n, k, alpha, real, imaginary = map(float, min(rows, key=lambda row: abs(float(row[0]) - 1)))
+    assert (n, alpha) == (pytest.approx(1.549, abs=0.005), pytest.approx(22.7, rel=0.05))
+    assert (real, imaginary) == pytest.approx((n * n - k * k, 2 * n * k), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("sample", "reference", "thickness", "cause"),
+    [
+        ("Assignment1_1000sampling.txt", "Slab5_525u.txt", 0.525, "swapped"),
+        ("Slab4_525u_fft.txt", "Assignment1_1000sampling.txt", 0.525, "spectrum"),
+        ("Slab5_525u.txt", "Assignment1_1000sampling.txt", None, "thickness is missing"),
+        ("Slab5_525u.txt", None, 0.525, "give a reference"),
+        ("Lactose.thz", None, 26.5, "states a thickness of 2.65 mm"),
+        ("PLA_DR.thz", None, None, "PLA_1.64mm"),
+        ("Gua_5percent_105K.csv", "Gua_5percent_105K.csv", 1, r"Ref.signal\); they are the same scan"),
+    ],
+)
+def test_constants_names_the_cause_and_writes_nothing(data, tmp_path, sample, reference, thickness, cause):
+    options = ["--reference", data / "thz" / reference] if reference else []
+    options += ["--thickness-mm", thickness] if thickness else []
+    with pytest.raises(ValueError, match=cause):
+        thz("constants", data / "thz" / sample, *options, "--out", tmp_path / "c.csv")
+    assert not (tmp_path / "c.csv").exists()
+
+
+def test_no_command_writes_over_its_input_or_a_folder_of_scans(lab, tmp_path):
+    scan = shutil.copy(lab / "scans" / "g015_p1_s1.txt", tmp_path / "scan.txt")
+    with pytest.raises(InputError, match="one of the inputs"):
+        thz("constants", scan, "--reference", lab / "air.txt", "--out", scan)
+    with pytest.raises(InputError, match="not empty"):
+        thz("simulate", "--out", tmp_path)
+
+
+def test_a_calibration_from_simulated_scans_says_so_and_is_never_good(lab, tmp_path):
+    assert "simulated" in thz("calibrate", lab / "pellets.csv", "--out", tmp_path / "made.cal").stdout
+    (tmp_path / "scan.txt").write_bytes(unmarked(lab / "scans" / "g015_p1_s1.txt"))
+    printed = thz(
+        "predict", tmp_path / "made.cal", tmp_path / "scan.txt", "--reference", lab / "air.txt", "--json"
+    )
+    result = json.loads(printed.stdout)
+    assert (result["quality"], result["reasons"]) == ("uncertain", ["simulated_calibration"])
+    assert result["lower"] < 15 < result["upper"]
+
+
+def test_predict_judges_each_scan_and_goes_on_past_a_refusal(lab, tmp_path):
+    whole = unmarked(lab / "scans" / "g015_p1_s1.txt")
+    files = {
+        "cut.txt": b"".join(whole.splitlines(keepends=True)[:1400]),
+        "coal_1.1mm.txt": whole.replace(b"Thickness", b"Comment"),
+        "rock.txt": unmarked(lab / "scans" / "g100_p1_s1.txt"),
+        "simulated.txt": (lab / "scans" / "g015_p1_s1.txt").read_bytes(),
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    printed = thz(
+        "predict", lab / "real.cal", *(tmp_path / name for name in files), "--reference", lab / "air.txt"
+    )
+    coal, rock, simulated = printed.stdout.splitlines()
+    assert printed.exit_code == 1 and "truncated" in printed.stderr
+    assert coal.endswith(", good") and "unlike" in rock and "uncertain. The scan is simulated" in simulated
+
+
+def test_every_model_can_be_chosen():
+    assert set(Model) == set(MODELS)
+
+
+@pytest.mark.full
+def test_evaluate_reports_every_model_and_the_ablation(tmp_path):
+    thz("simulate", "--out", tmp_path, "--pellets", 2, "--scans", 2)
+    table = (tmp_path / "pellets.csv").rename(tmp_path / "a&b.csv")
+    assert "simulated" in thz("evaluate", table, "--out", tmp_path / "report").stdout
+    scores = json.loads((tmp_path / "report" / "scores.json").read_text())
+    assert scores["simulated"] and list(scores["models"]) == list(MODELS)
+    assert all(len(found["rmse"]) == 5 for found in scores["models"].values())
+    assert [step["pellets"] for step in scores["ablation"]] == [4, 6, 9, 12]
+    assert all(step["with_physics"] != step["without"] for step in scores["ablation"])
+    page = (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
+    assert "These scans are simulated" in page and "a&amp;b.csv: 28 scans of 14 pellets" in page
