@@ -16,7 +16,7 @@ _ROCK_ASH = 78.0
 _DENSITY = 1.45
 _ASH = 10.9
 _FEED = 620.0
-_SEAM_MINUTES = 360
+_SEAM_MINUTES = 900
 
 
 def _fractions(dirt: float) -> Floats:
@@ -38,7 +38,7 @@ _RISE = (_floats(_fractions(0.0), _DENSITY + 1e-4) - _USUAL) / 1e-4
 class Washery(Plant):
     """Tags: clean_ash and raw_ash (%), density and density_setpoint (g/cm3), feed_rate (t/h).
 
-    The seam changes every six hours on average, and the coal's washability drifts within a seam. The raw-coal
+    The seam changes every 15 hours on average, and the coal's washability drifts within a seam. The raw-coal
     meter sees both, blurred by varying rock, but not the drift of the coal's inherent ash. With `daily_stop`
     the feed is off for the last 90 minutes of each day, and the product belt then starts empty. `seam` and
     `gain` may be changed between steps.
@@ -58,7 +58,7 @@ class Washery(Plant):
         self.seam = 0.0
         """How dirty the present seam is, from -4 to 4."""
         self._washability = Drift(0.55, 45)
-        self._inherent = Drift(0.2, 400)
+        self._inherent = Drift(0.09, 250)
         self._rock = Drift(0.003, 120)
         self._belt = deque([_ASH] * dead_time)
         self.truth = _ASH
