@@ -19,6 +19,7 @@ from softgauge_connectors.history.table import Batch, Table, as_text
 from softgauge_connectors.history.tally import Tally, quote
 from softgauge_connectors.history.tracks import Track
 from softgauge_connectors.history.words import MARKER
+from softgauge_connectors.spreadsheet import restore
 
 
 class Scan:
@@ -121,7 +122,7 @@ class Scan:
                 self._tally.add(
                     "Skipped, the logger's markers", len(lines), f"{self._table.at(lines[0])}: {name}"
                 )
-            elif tag := self._names.of_row(name):
+            elif tag := self._names.of_row(restore(name)):
                 tag_of_code[code] = tags.setdefault(tag, len(tags))
         owner = tag_of_code[codes]
         wanted = owner >= 0

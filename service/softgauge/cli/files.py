@@ -3,8 +3,8 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from softgauge_connectors.reading import Series
 
 _HELP = {
-    "timezone": "Zone of the files' times that have no offset, if not the plant's: America/Chicago.",
+    "timezone": "The zone of times with no offset, such as Asia/Shanghai; by default the config's.",
     "dates": "How to read a date such as 01/02/03, where the file does not settle it.",
     "time_format": "A strptime pattern for the times, such as '%d%m%Y %H%M'.",
     "time_column": "The name of the column that holds the times.",
@@ -36,18 +36,32 @@ _HELP = {
 class Files:
     """History files, and how to read them."""
 
-    paths: list[Path]
+    paths: Sequence[Path]
     options: Options
+
+    def arguments(self) -> list[str]:
+        """Spell them for another command, which takes the time zone from its config."""
+        given = {name: value for name, value in asdict(self.options).items() if value and name != "timezone"}
+        return [
+            *map(str, self.paths),
+            *(f"--{name.replace('_', '-')}={value}" for name, value in given.items()),
+        ]
 
 
 def takes_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Put `FILE...` and the reading options in the place of a command's parameter `files: Files`."""
+    """Put `FILE...` and the reading options in the place of a command's parameter `files: Files`.
+
+    If that parameter has a default, `FILE...` may be left out.
+    """
     signature = inspect.signature(command)
     paths = Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Historian exports: CSV, Excel or Parquet.")
     ]
     parameters = [
-        p.replace(annotation=paths) if p.name == "files" else p for p in signature.parameters.values()
+        p.replace(annotation=paths, default=p.default if p.default is p.empty else None)
+        if p.name == "files"
+        else p
+        for p in signature.parameters.values()
     ]
     for name, kind in get_type_hints(Options).items():
         option = Annotated[kind, typer.Option(help=_HELP[name], rich_help_panel="Reading the files")]  # type: ignore[valid-type]

@@ -1,0 +1,152 @@
+"""`softgauge init`: a commented config, from history files, an OPC UA server or both."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Collection
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from softgauge.cli.files import Files, takes_files
+from softgauge.cli.inspecting import find_tag
+from softgauge.cli.servers import PASSWORD, Security, User, find_servers
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.options import Options, find_zone
+from softgauge_connectors.times import parse_duration
+
+if TYPE_CHECKING:
+    from softgauge.survey.draft import Draft
+    from softgauge_connectors.opcua.browse import ServerTag
+
+_HORIZONS = {"emd-lstm": 16, "de-lstm": 60}
+"""In minutes, or in periods where those are shorter."""
+_NO_FILES = Files((), Options())
+
+
+@takes_files
+def init(
+    files: Files = _NO_FILES,
+    target: Annotated[str | None, typer.Option(metavar="TAG", help="The tag to forecast.")] = None,
+    inputs: Annotated[
+        list[str] | None, typer.Option("--input", metavar="TAG", help="Use this input; may be repeated.")
+    ] = None,
+    model: Annotated[Literal["emd-lstm", "de-lstm"] | None, typer.Option(help="The network.")] = None,
+    horizon: Annotated[str | None, typer.Option(help="How far ahead, such as 16min.")] = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Take tags from this OPC UA server.")
+    ] = None,
+    under: Annotated[
+        str | None, typer.Option(metavar="NODE", help="The id of a folder on the server.")
+    ] = None,
+    security: Security = None,
+    user: User = None,
+    out: Annotated[Path, typer.Option(metavar="CONFIG", help="The file to write.")] = Path("plant.toml"),
+) -> None:
+    """Write a commented config, with ranges and inputs proposed. It needs --timezone."""
+    if not (files.paths or server):
+        raise InputError("give history files, --server opc.tcp://HOST:PORT, or both")
+    if not (timezone := files.options.timezone):
+        raise InputError("give the plant's time zone, as --timezone Asia/Shanghai or --timezone UTC")
+    zone = find_zone(timezone)
+    if out.exists():
+        raise InputError(f"{out} is there already; remove it, or name another file with --out")
+    from softgauge.survey.draft import Draft, write_config
+    from softgauge.survey.proposal import guess_model, propose
+    from softgauge_connectors.history.reader import read_history
+
+    listed = _list_tags(server, under, security, user, out.parent) if server else []
+    if files.paths:
+        history = read_history(files.paths, files.options)
+        print(history.summary())
+        draft = propose(history.series, history.units, _target(target, history.series))
+    if server:
+        from softgauge.survey.server import attach_nodes, label_tags
+
+        if files.paths:
+            attach_nodes(draft.tags, listed)
+        else:
+            draft = Draft(tags := label_tags(listed), _target(target, tags))
+        login = {"security": security, "user": user, "password": user and {"env": PASSWORD}}
+        draft.source = {"kind": "opcua", "url": server} | {
+            key: value for key, value in login.items() if value
+        }
+    if inputs:
+        chosen = (find_tag(name, draft.tags) for name in inputs)
+        draft.inputs = {name: draft.inputs.get(name, "") for name in chosen if name != draft.target}
+    kind = model or guess_model(draft.target)
+    _save(out, write_config(draft, timezone, kind, _horizon(horizon, kind, draft.period)))
+    _say_what_was_written(out, draft)
+    if files.paths:
+        meter = history.series[draft.target]
+        start = datetime.fromtimestamp(meter.time[meter.good][meter.good.sum() * 3 // 4] / 1000, zone)
+        words = [
+            "backtest",
+            str(out),
+            *files.arguments(),
+            "--from",
+            f"{start:%Y-%m-%dT%H:%M}",
+            "--out",
+            "backtest",
+        ]
+    else:
+        words = ["check", str(out)]
+    line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    print(f"Read it through, then try it:\n  softgauge {line}")
+
+
+def _target(name: str | None, known: Collection[str]) -> str:
+    from softgauge.survey.proposal import guess_target
+
+    if name:
+        return find_tag(name, known)
+    print(f"No --target was given, so {guess_target(known)} is a guess.")
+    return guess_target(known)
+
+
+def _list_tags(
+    url: str, under: str | None, security: str | None, user: str | None, folder: Path
+) -> "list[ServerTag]":
+    from softgauge_connectors.opcua.browse import list_tags
+    from softgauge_connectors.opcua.certificates import Certificates
+
+    if "://" not in url:
+        raise InputError(f"--server takes a URL such as opc.tcp://HOST:4840, not {url!r}")
+    (settings,) = find_servers(url, security, user)[0].values()
+    if not (tags := list_tags(settings, Certificates(folder / "state"), under=under)):
+        raise InputError(f"{url} shows no tags with numbers; check --under and --user")
+    return tags
+
+
+def _horizon(text: str | None, model: str, period: int) -> int:
+    if text is None:
+        return max(_HORIZONS[model] * min(period, 60_000) // period, 1) * period
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise InputError(f"--horizon: {error}") from None
+
+
+def _save(out: Path, text: str) -> None:
+    """Leave a config only if it loads."""
+    from softgauge.config import load_config
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(text, encoding="utf-8")
+    try:
+        load_config(out)
+    except InputError:
+        out.unlink()
+        raise
+
+
+def _say_what_was_written(out: Path, draft: "Draft") -> None:
+    print(f"Wrote {out}: a sensor for {draft.target} from {', '.join(draft.inputs) or 'its own past'}.")
+    if draft.running:
+        print("  The plant is taken to run while {} is above {:g}.".format(*draft.running))
+    if draft.source and (lost := [label for label in draft.used if not draft.tags[label].node]):
+        print(
+            f"  No one tag on the server is named as {', '.join(lost)}; find the nodes with softgauge browse."
+        )

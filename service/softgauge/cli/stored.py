@@ -1,0 +1,52 @@
+"""`softgauge import` and `export`: history into the state folder, and out of it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softgauge.cli.console import ConfigFile
+from softgauge.cli.files import Files, parse_time, read_files, takes_files
+from softgauge_connectors.errors import InputError
+
+
+@takes_files
+def import_files(config: ConfigFile, files: Files) -> None:
+    """Load history files into the state folder. Readings that are stored already stay as they are."""
+    from softgauge.config import load_config
+    from softgauge.importing import import_readings
+
+    plant = load_config(config)
+    print("\n".join(import_readings(plant, read_files(plant, files, partial=True), files.paths)))
+
+
+def export(
+    config: ConfigFile,
+    readings: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the readings here.")] = None,
+    forecasts: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the forecasts here.")] = None,
+    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help="Start at this time.")] = None,
+    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Stop before this time.")] = None,
+) -> None:
+    """Write stored readings or forecasts as CSV, or as Parquet to a FILE that ends in .parquet."""
+    from softgauge.config import load_config
+    from softgauge.export import export_forecasts, export_readings
+    from softgauge.store import Store
+    from softgauge.store.readings import EARLIEST, LATEST
+
+    if readings == forecasts:
+        raise InputError("give --readings FILE, --forecasts FILE, or both with a file for each")
+    for path in filter(None, (readings, forecasts)):
+        if path.suffix.lower() not in ("", ".csv", ".txt", ".parquet"):
+            raise InputError(f"{path}: export writes CSV or Parquet; end the name in .csv or .parquet")
+    plant = load_config(config)
+    after = parse_time(start, plant.plant.timezone) - 1 if start else EARLIEST
+    until = parse_time(end, plant.plant.timezone) - 1 if end else LATEST
+    if after >= until:
+        raise InputError("--from must be earlier than --to")
+    with Store(plant.service.state_dir, write=False) as store:
+        if readings:
+            print(f"Wrote {export_readings(plant, store, readings, after, until):,} readings to {readings}")
+        if forecasts:
+            print(
+                f"Wrote {export_forecasts(plant, store, forecasts, after, until):,} forecasts to {forecasts}"
+            )
