@@ -10,15 +10,14 @@ from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.member import History
 from softgauge_models.networks import modes
 from softgauge_models.networks.features import cut_windows, extract
-from softgauge_models.networks.settings import Design
+from softgauge_models.networks.settings import METER_OUT, Design
 
 RESERVE_EVERY = 7
 """One block of rows in this many is reserved. Seven does not divide a day, so the blocks move round it."""
-METER_OUT = 20
-"""The most rows for which a network must carry on without the target's meter."""
 FAULT_SHARE = 0.06
 """The share of training windows that is given each kind of fault."""
 CHUNK = 512
+"""The most windows that are worked on at once, which bounds memory."""
 
 
 @dataclass(frozen=True)
@@ -62,16 +61,18 @@ def spread(origins: Ints, most: int) -> Ints:
 
 
 def measure_scales(rows: Floats, allowed: Bools, horizon: int) -> Floats:
-    """Give each signal's mean absolute change over the horizon, or infinity if it never changes."""
+    """Give each signal's usual change over the horizon, or infinity if it never changes."""
     running = rows[allowed]
     lag = min(horizon, len(running) // 2)
-    changes = np.abs(running[lag:] - running[:-lag])
-    known = np.isfinite(changes)
-    scales = np.where(known, changes, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    # A signal that moves in rare steps has a tiny mean change, beside which every step would be cut off.
-    largest = np.quantile(np.where(known, changes, 0), 0.99, axis=0)
-    size = np.abs(np.where(np.isfinite(running), running, 0)).max(axis=0)
-    return np.where(scales > 1e-12 * size, np.maximum(scales, largest / 8), np.inf)
+    scales = np.full(rows.shape[1], np.inf)
+    for signal, values in enumerate(running.T):
+        changes = np.abs(values[lag:] - values[:-lag])
+        moves = changes[changes > 1e-12 * np.abs(values[lag:])]
+        if len(moves):
+            # Wild readings count as large moves. A setpoint that seldom moves is scaled by its moves.
+            large = np.quantile(moves, 0.95)
+            scales[signal] = max(np.nanmean(np.minimum(changes, large)), large / 4)
+    return scales
 
 
 def add_faults(windows: Floats, random: np.random.Generator) -> None:
@@ -96,18 +97,22 @@ class Framing:
     scales: Floats
 
     def examples(
-        self, rows: Floats, origins: Ints, truths: Bools, faults: np.random.Generator | None = None
+        self, rows: Floats, origins: Ints, truths: Bools, teaching: np.random.Generator | None = None
     ) -> Examples:
-        """Give an example for each origin, in order, with truth only from the rows that `truths` marks."""
+        """Give an example for each origin, in order, with truth only from the rows that `truths` marks.
+
+        Examples for `teaching` get faults, drawn from that generator, and a truth for each part of the
+        forecast. Others are as the network is served, with the reading as their one truth.
+        """
         target = np.where(truths, rows[:, 0], np.nan)[:, None]
         steps, truth = [], []
         for chunk in np.split(origins, range(CHUNK, len(origins), CHUNK)):
             windows = cut_windows(rows, chunk, self.design.lookback)
-            if faults:
-                add_faults(windows, faults)
+            if teaching:
+                add_faults(windows, teaching)
             features = extract(windows, self.design, self.scales)
             later = cut_windows(target, chunk + self.horizon, self.horizon)
-            if faults and self.design.lstm_per_mode:
+            if teaching and self.design.lstm_per_mode:
                 later = self._later_modes(windows[:, 0], later[:, 0])
             later[:, -1] -= features.level[:, None]
             steps.append(features.steps)

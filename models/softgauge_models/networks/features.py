@@ -41,13 +41,13 @@ def cut_windows(rows: Floats, origins: Ints, length: int) -> Floats:
 
 
 def step_widths(window: int, reach: int) -> Ints:
-    """Give the rows in each step, newest first: from one, growing evenly in ratio, `reach` in all."""
-    ratios = np.geomspace(1, max(reach, window), 2000)[:, None] ** (np.arange(window) / (window - 1))
-    edges = ratios.cumsum(axis=1)
-    nearest = edges[np.abs(edges[:, -1] - reach).argmin()]
-    widths: Ints = np.sort(np.diff(np.floor(nearest + 1e-9).astype(np.int64), prepend=0))
-    widths[-1] += max(reach, window) - widths.sum()
-    return widths
+    """Give the rows in each step, newest first: one each, and the rest of `reach` mostly to the oldest.
+
+    >>> step_widths(6, 30).tolist()
+    [1, 2, 3, 5, 8, 11]
+    """
+    edges = np.rint(max(reach - window, 0) * np.linspace(0, 1, window + 1) ** 3).astype(np.int64)
+    return 1 + np.diff(edges)
 
 
 @cache
@@ -82,12 +82,12 @@ def extract(windows: Floats, design: Design, scales: Floats) -> Features:
     """Give the features of each window. `scales` has each signal's usual change; infinity mutes one."""
     weights = row_weights(design, len(scales))
     means, share = _means(windows, weights)
-    target = means[:1]
+    level, target = means[0, :, -1], means[:1].copy()
     if design.decomposes:
         target, _ = _means(modes.split(windows[:, 0], design, scales[0]), weights[0])
-    level = target[..., -1].sum(axis=0)
     target[-1] -= level[:, None]
     inputs = (means[1:] - means[1:, :, -1:]) / scales[1:, None, None]
-    stacked = np.concatenate([target / scales[0], inputs, 1 - share])[..., :-1].transpose(1, 2, 0)
+    missing = (1 - share) * np.isfinite(scales)[:, None, None]
+    stacked = np.concatenate([target / scales[0], inputs, missing])[..., :-1].transpose(1, 2, 0)
     steps = np.where(np.isnan(stacked), 0.0, stacked).clip(-LIMIT, LIMIT)
     return Features(np.ascontiguousarray(steps, dtype=np.float32), level)

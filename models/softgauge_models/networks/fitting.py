@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -10,15 +10,21 @@ from torch import Tensor, nn
 
 from softgauge_models.errors import DataError
 from softgauge_models.networks.examples import CHUNK, Examples
-from softgauge_models.networks.settings import Loss
+from softgauge_models.networks.layers import readouts
+from softgauge_models.networks.settings import Design, Loss
 
 Progress = Callable[[float], None]
 
 ROUNDING = 0.2
 """Within this many target scales of zero the robust loss is quadratic."""
 CHECKS = 16
+WORTHWHILE = 0.004
+"""Later weights must be this much better on the held-out examples: small gains there do not last."""
 PATIENCE = 5
 """Training stops when this many checks in a row have brought nothing."""
+WILD = 3
+"""A network has diverged if it errs this many times as much as a forecast of no change."""
+DIVERGED = "the network diverged in training; lower learning_rate"
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,14 @@ class Schedule:
     learning_rate: float
     weight_decay: float
     loss: Loss
+    penalty: float = 0.0
+    """The weight of a group lasso on the `head` and `shortcut`: each feature must earn its whole path."""
+
+    @classmethod
+    def of(cls, design: Design, steps: int, origins: int, horizon: int) -> "Schedule":
+        """Errors overlap for a horizon, so chance patterns shrink as the root of origins / horizon."""
+        penalty = design.sparsity * math.sqrt(horizon / origins)
+        return cls(steps, design.batch_size, design.learning_rate, design.weight_decay, design.loss, penalty)
 
 
 def errors(module: nn.Module, examples: Examples) -> Tensor:
@@ -35,7 +49,7 @@ def errors(module: nn.Module, examples: Examples) -> Tensor:
     with torch.no_grad():
         paths = torch.cat([module(steps).sum(dim=1) for steps in examples.steps.split(CHUNK)])
     if not paths.isfinite().all():
-        raise DataError("the network diverged in training; lower learning_rate")
+        raise DataError(DIVERGED)
     return (paths - examples.truth.sum(dim=1)).abs()
 
 
@@ -44,6 +58,32 @@ def _loss(paths: Tensor, truth: Tensor, kind: Loss) -> Tensor:
     if kind == "squared":
         return nn.functional.mse_loss(paths, truth)
     return nn.functional.smooth_l1_loss(paths, truth, beta=ROUNDING)
+
+
+def _descend(module: nn.Module, examples: Examples, schedule: Schedule, seed: int) -> Iterator[nn.Module]:
+    """Take one step of Adam after another, and give the moving average of the weights that it has visited.
+
+    The average, over about the last fifth of the steps, takes out the noise of the last few batches.
+    """
+    average = copy.deepcopy(module)
+    weights, means = list(module.parameters()), [each.data for each in average.parameters()]
+    optimiser = torch.optim.AdamW(
+        weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+    )
+    pruned = readouts(module) if schedule.penalty else []
+    generator = torch.Generator().manual_seed(seed)
+    for step in range(schedule.steps):
+        batch = examples[torch.randint(len(examples), (schedule.batch_size,), generator=generator)]
+        loss = _loss(module(batch.steps), batch.truth, schedule.loss)
+        for readout in pruned:
+            loss = loss + schedule.penalty * (readout.square().mean(dim=0) + 1e-8).sqrt().sum()
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
+        optimiser.step()
+        for mean, each in zip(means, weights, strict=True):
+            mean.lerp_(each.data, 5 / (step + 5))
+        yield average
 
 
 def fit(
@@ -56,38 +96,27 @@ def fit(
     device: str = "cpu",
     progress: Progress | None = None,
 ) -> nn.Module:
-    """Give a trained copy of the module, on the CPU.
-
-    Its weights are a moving average of those that Adam visits, which takes the noise of the last few
-    batches out. With examples held out, they are the average that did best on those.
-    """
-    learner, average = copy.deepcopy(module).to(device), copy.deepcopy(module).to(device)
-    weights, averages = list(learner.parameters()), [each.data for each in average.parameters()]
-    examples, held_out = examples.to(device), held_out and held_out.to(device)
-    optimiser = torch.optim.AdamW(
-        weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
-    generator = torch.Generator().manual_seed(seed)
+    """Give a trained copy of the module, on the CPU: the last one, or the best on the held-out examples."""
+    try:
+        learner, examples = copy.deepcopy(module).to(device), examples.to(device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise DataError(f'PyTorch cannot train on the device {device!r} here; use "cpu"') from error
+    held_out = held_out.to(device) if held_out else None
     interval = min(math.ceil(schedule.steps / CHECKS), 200)
-    best, least, waited = average, math.inf, 0
-    for step in range(1, schedule.steps + 1):
-        batch = examples[torch.randint(len(examples), (schedule.batch_size,), generator=generator)]
-        optimiser.zero_grad()
-        _loss(learner(batch.steps), batch.truth, schedule.loss).backward()
-        nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-        optimiser.step()
-        for mean, each in zip(averages, weights, strict=True):
-            mean.lerp_(each.data, 5 / (step + 4))
+    best, least, waited = learner, math.inf, 0
+    for step, average in enumerate(_descend(learner, examples, schedule, seed), 1):
         if step % interval and step < schedule.steps:
             continue
-        if held_out:
-            error = float(errors(average, held_out).nanmean())
-            best, least, waited = (
-                (copy.deepcopy(average), error, 0) if error < least else (best, least, waited + 1)
-            )
-            if waited == PATIENCE:
-                break
+        if not held_out:
+            best = average
+        elif (missed := float(errors(average, held_out).nanmean())) < (1 - WORTHWHILE) * least:
+            best, least, waited = copy.deepcopy(average), missed, 0
+        elif (waited := waited + 1) == PATIENCE:
+            break
         if progress:
             progress(step / schedule.steps)
-    errors(best, examples[: schedule.batch_size])
+    tried = held_out or examples[: schedule.batch_size]
+    no_change = float(tried.truth.sum(dim=1).abs().nanmean())
+    if errors(best, tried).nanmean() > WILD * max(no_change, 1):
+        raise DataError(DIVERGED)
     return best.cpu()

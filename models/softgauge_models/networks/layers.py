@@ -104,12 +104,20 @@ def build(design: Design, signals: int, horizon: int) -> nn.Module:
     return architecture(design, channels(design, signals), horizon)
 
 
+def readouts(module: nn.Module) -> list[nn.Parameter]:
+    """Give the matrices that turn features into a path: those of every `head` and `shortcut`."""
+    return [
+        weights
+        for name, weights in module.named_parameters()
+        if weights.dim() == 2 and {"head", "shortcut"} & set(name.split("."))
+    ]
+
+
 def initialise(module: nn.Module, seed: int) -> None:
-    """Draw any module's weights from `seed` alone. A `head` or `shortcut` starts at zero: no change."""
+    """Draw any module's weights from `seed` alone. Readouts start at zero, which forecasts no change."""
     generator = torch.Generator().manual_seed(seed)
-    for name, weights in module.named_parameters():
-        if weights.dim() == 1 or {"head", "shortcut"} & set(name.split(".")):
-            nn.init.zeros_(weights)
-        else:
-            bound = 1 / math.sqrt(weights.shape[1])
-            nn.init.uniform_(weights, -bound, bound, generator=generator)
+    for weights in module.parameters():
+        bound = 1 / math.sqrt(weights.shape[1]) if weights.dim() > 1 else 0.0
+        nn.init.uniform_(weights, -bound, bound, generator=generator)
+    for weights in readouts(module):
+        nn.init.zeros_(weights)

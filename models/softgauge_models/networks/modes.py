@@ -4,7 +4,7 @@ import numpy as np
 
 from softgauge_models import emd
 from softgauge_models.arrays import Floats
-from softgauge_models.networks.settings import Decomposer, Design, Reconstruction
+from softgauge_models.networks.settings import Design, Reconstruction
 
 DROPPED: dict[Reconstruction, tuple[int, ...]] = {
     "emd-lstm": (),
@@ -29,19 +29,6 @@ def kept(design: Design) -> list[int]:
     return [mode for mode in range(_imfs(design) + 1) if mode not in DROPPED[design.reconstruction]]
 
 
-def _sift(signal: Floats, imfs: int, decomposer: Decomposer) -> Floats:
-    parts = np.zeros((imfs + 1, len(signal)))
-    if decomposer == "softgauge":
-        emd.sift(signal, parts, emd.workspace(len(signal)))
-    else:
-        from softgauge_models.emd.library import library_modes
-
-        found = library_modes(signal)[:-1][:imfs]
-        parts[: len(found)] = found
-        parts[-1] = signal - found.sum(axis=0)
-    return parts
-
-
 def split(targets: Floats, design: Design, scale: float) -> Floats:
     """Give the kept modes of each window, shape (windows, modes, rows), in the target's unit.
 
@@ -52,12 +39,12 @@ def split(targets: Floats, design: Design, scale: float) -> Floats:
     imfs = _imfs(design)
     centres = np.fmin.reduce(targets, axis=1, keepdims=True)
     scaled = np.rint((targets - centres) / (scale * GRAIN)) * GRAIN
+    seen = np.isfinite(scaled)
+    whole = seen.all(axis=1)
     parts = np.full((len(targets), imfs + 1, targets.shape[1]), np.nan)
-    for window, seen, out in zip(scaled, np.isfinite(scaled), parts, strict=True):
-        if seen.all():
-            out[:] = _sift(window, imfs, design.decomposer)
-        elif seen.any():
-            out[:, seen] = _sift(window[seen], imfs, design.decomposer)
+    parts[whole] = emd.split(scaled[whole], imfs, design.decomposer)
+    for each in np.flatnonzero(seen.any(axis=1) & ~whole):
+        parts[each][:, seen[each]] = emd.split(scaled[each, seen[each]][None], imfs, design.decomposer)[0]
     parts = parts[:, kept(design)] * scale
     parts[:, -1] += centres
     return parts

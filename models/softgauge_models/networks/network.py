@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import safetensors.torch
 import torch
-from pydantic import TypeAdapter
+from pydantic import BaseModel
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
@@ -16,17 +16,26 @@ from softgauge_models.arrays import Floats
 from softgauge_models.errors import DataError
 from softgauge_models.networks.examples import CHUNK, Framing
 from softgauge_models.networks.features import cut_windows, extract
+from softgauge_models.networks.gains import GainChange
 from softgauge_models.networks.layers import build
 from softgauge_models.networks.settings import Design
 
 FORMAT = 1
-_DESIGN = TypeAdapter(Design)
 
 
-def _digest(about: dict[str, object], tensors: dict[str, Tensor]) -> str:
-    digest = hashlib.sha256(json.dumps(about, sort_keys=True).encode())
+class _About(BaseModel):
+    """What is stored beside the weights."""
+
+    design: Design
+    horizon: int
+    gain_changes: tuple[GainChange, ...]
+
+
+def _digest(about: str, tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(about.encode())
     for name in sorted(tensors):
-        digest.update(tensors[name].numpy().tobytes())
+        values = tensors[name].numpy()
+        digest.update(f"{name} {values.dtype.name} {values.shape}".encode() + values.tobytes())
     return digest.hexdigest()
 
 
@@ -36,6 +45,7 @@ class Network:
 
     framing: Framing
     module: nn.Module
+    gain_changes: tuple[GainChange, ...] = ()
 
     @property
     def lookback(self) -> int:
@@ -61,9 +71,11 @@ class Network:
     def to_bytes(self) -> bytes:
         """Give a safetensors file, whose metadata has the design and a digest of the whole."""
         tensors = {**self.module.state_dict(), "scales": torch.from_numpy(self.framing.scales)}
-        about = {"format": FORMAT, "design": asdict(self.framing.design), "horizon": self.horizon}
-        about["digest"] = _digest(about, tensors)
-        return safetensors.torch.save(tensors, {"network": json.dumps(about)})
+        about = _About(
+            design=self.framing.design, horizon=self.horizon, gain_changes=self.gain_changes
+        ).model_dump_json()
+        # One key, since the library writes several in any order, and equal networks should be equal bytes.
+        return safetensors.torch.save(tensors, {"network": f"{FORMAT} {_digest(about, tensors)} {about}"})
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Network":
@@ -71,20 +83,18 @@ class Network:
             tensors = safetensors.torch.load(stored)
             # The library reads metadata from a path only. The header is JSON, after its length in 8 bytes.
             header = json.loads(stored[8 : 8 + int.from_bytes(stored[:8], "little")])
-            about = json.loads(header["__metadata__"]["network"])
-            if about["format"] > FORMAT:
-                raise DataError("the model file is from a newer release of softgauge; upgrade")
-            if about.pop("digest") != _digest(about, tensors):
-                raise ValueError("its digest differs")
-            scales = tensors.pop("scales").numpy()
-            framing = Framing(_DESIGN.validate_python(about["design"]), about["horizon"], scales)
-            module = build(framing.design, len(scales), framing.horizon)
-            module.load_state_dict(tensors)
-        except DataError:
-            raise
-        except (SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
-            raise DataError("the model file is damaged; use an earlier version, or train again") from error
-        return cls(framing, module)
+            version, digest, text = header["__metadata__"]["network"].split(" ", 2)
+            newer, intact = int(version) > FORMAT, digest == _digest(text, tensors)
+        except (SafetensorError, ValueError, KeyError, TypeError):
+            newer = intact = False
+        if newer:
+            raise DataError("the model file is from a newer release of softgauge; upgrade")
+        if not intact:
+            raise DataError("the model file is damaged; use an earlier version, or train again")
+        about, scales = _About.model_validate_json(text), tensors.pop("scales").numpy()
+        module = build(about.design, len(scales), about.horizon)
+        module.load_state_dict(tensors)
+        return cls(Framing(about.design, about.horizon, scales), module, about.gain_changes)
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Network"], tuple[bytes]]:
         """Travel to a worker as bytes: torch would pass each tensor as a handle to shared memory."""

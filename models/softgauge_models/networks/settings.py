@@ -16,6 +16,9 @@ Filters = Annotated[tuple[Annotated[int, Field(ge=1, le=240)], ...], Field(min_l
 
 EMD_ROWS = 220
 """The length of the trailing window that is decomposed, as in the ash paper."""
+METER_OUT = 20
+"""The most rows for which a network must carry on without the target's meter."""
+FEWEST_ROWS = METER_OUT + 10
 
 
 class NetworkSettings(BaseModel):
@@ -26,7 +29,7 @@ class NetworkSettings(BaseModel):
     preset: Preset = Field("default", description="Sizes chosen by measurement, or those of the paper.")
     window: int | None = Field(None, ge=2, le=120, description="Steps that the LSTM reads.")
     reach: int | None = Field(
-        None, ge=2, le=720, description="Periods that the steps cover, if more than one each."
+        None, ge=1, le=720, description="Periods that the steps cover, one each at least."
     )
     filters: Filters | None = Field(
         None, description="Moving-average lengths: the target's, then each input's. The last one repeats."
@@ -41,6 +44,7 @@ class NetworkSettings(BaseModel):
     decomposer: Decomposer | None = Field(None, description="emd-lstm: whose EMD to use.")
     learning_rate: float | None = Field(None, gt=0, le=1, description="Adam's step size.")
     weight_decay: float | None = Field(None, ge=0, le=10, description="Decoupled weight decay.")
+    sparsity: float | None = Field(None, ge=0, le=10, description="How hard weak features are pruned.")
     batch_size: int | None = Field(None, ge=1, le=4096, description="Windows in one training step.")
     epochs: int | None = Field(None, ge=1, le=30_000, description="The most epochs that training takes.")
     epoch_windows: int | None = Field(None, ge=1, le=100_000, description="The most windows in an epoch.")
@@ -53,7 +57,6 @@ class Design:
 
     kind: Kind
     window: int
-    reach: int
     hidden_units: int
     layers: int
     learning_rate: float
@@ -61,6 +64,8 @@ class Design:
     batch_size: int
     epochs: int
     epoch_windows: int = 4096
+    reach: int = 1
+    sparsity: float = 0.0
     filters: tuple[int, ...] = (1,)
     peephole: bool = False
     shortcut: bool = False
@@ -75,28 +80,33 @@ class Design:
         return self.reconstruction != "lstm"
 
     @property
+    def span(self) -> int:
+        """The rows that the steps are made from."""
+        return max(self.reach, self.window) + max(self.filters) - 1
+
+    @property
     def lookback(self) -> int:
-        filtered = max(self.reach, self.window) + max(self.filters) - 1
-        return max(filtered, EMD_ROWS if self.decomposes else 30)
+        return max(self.span, EMD_ROWS if self.decomposes else FEWEST_ROWS)
 
 
 # fmt: off
 PRESETS: dict[tuple[Kind, Preset], Design] = {
     ("emd-lstm", "default"): Design(
-        "emd-lstm", window=14, reach=64, hidden_units=24, layers=1, shortcut=True,
-        reconstruction="emd-imf1-lstm", learning_rate=0.004, weight_decay=0.1, batch_size=128, epochs=40,
+        "emd-lstm", window=14, reach=90, hidden_units=24, layers=1, shortcut=True,
+        reconstruction="emd-imf1-lstm", learning_rate=0.004, weight_decay=0.1, sparsity=0.1, batch_size=128,
+        epochs=40,
     ),
     ("de-lstm", "default"): Design(
-        "de-lstm", window=10, reach=60, hidden_units=12, layers=2, shortcut=True, attention=True,
-        filters=(2,), learning_rate=0.004, weight_decay=0.1, batch_size=128, epochs=30,
+        "de-lstm", window=10, reach=90, hidden_units=12, layers=2, shortcut=True, attention=True,
+        filters=(2,), learning_rate=0.004, weight_decay=0.1, sparsity=0.2, batch_size=128, epochs=16,
     ),
     ("emd-lstm", "published"): Design(
-        "emd-lstm", window=20, reach=2, hidden_units=92, layers=1, lstm_per_mode=True,
+        "emd-lstm", window=20, hidden_units=92, layers=1, lstm_per_mode=True,
         reconstruction="emd-imf1-lstm", learning_rate=0.013, weight_decay=0.0, batch_size=204, epochs=110,
         epoch_windows=204, loss="squared",
     ),
     ("de-lstm", "published"): Design(
-        "de-lstm", window=10, reach=2, hidden_units=256, layers=3, attention=True,
+        "de-lstm", window=10, hidden_units=256, layers=3, attention=True,
         filters=(20, 20, 40, 20, 10), learning_rate=0.001, weight_decay=0.01, batch_size=15, epochs=3000,
         epoch_windows=150, loss="squared",
     ),
