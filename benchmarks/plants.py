@@ -15,16 +15,21 @@ from tests.service.harness import MINUTE, START, timed
 from tests.support import free_port
 
 KINDS = {
-    "ash": ("emd-lstm", "16min", "feed_rate", 100, ("clean_ash", "density", "raw_ash", "feed_rate", "density_setpoint")),
-    "underflow": ("de-lstm", "60min", "underflow_flow", 5, ("underflow_conc", "feed_conc", "feed_flow", "underflow_flow", "mud_pressure")),
-}  # fmt: skip
+    "ash": ("emd-lstm", "16min", "feed_rate", 100),
+    "underflow": ("de-lstm", "60min", "underflow_flow", 5),
+}
+"""Each kind's model, horizon, running tag and that tag's least value."""
+TAGS = {
+    "ash": ("clean_ash", "density", "raw_ash", "feed_rate", "density_setpoint"),
+    "underflow": ("underflow_conc", "feed_conc", "feed_flow", "underflow_flow", "mud_pressure"),
+}
 
 
 @cache
 def simulated(kind, minutes):
     plant = Washery(7, daily_stop=False) if kind == "ash" else Thickener(7)
     values = operate(plant, minutes)
-    return {tag: np.asarray(values[tag]) for tag in KINDS[kind][4]}
+    return {tag: np.asarray(values[tag]) for tag in TAGS[kind]}
 
 
 def sensor_names(count):
@@ -39,8 +44,8 @@ def write_site(folder, count, *, clock="data", more=""):
     """Write a config of `count` sensors, half of each kind, each with five tags of its own."""
     lines = ['[plant]\ntimezone = "UTC"', f'[service]\nlisten = "127.0.0.1:{free_port()}"\nclock = "{clock}"']
     for name in sensor_names(count):
-        model, horizon, running, above, tags = KINDS[kind_of(name)]
-        target, *inputs = (f"{name}_{tag}" for tag in tags)
+        model, horizon, running, above = KINDS[kind_of(name)]
+        target, *inputs = (f"{name}_{tag}" for tag in TAGS[kind_of(name)])
         lines += [f"[tags.{tag}]" for tag in (target, *inputs)]
         lines.append(
             f'[sensors.{name}]\nmodel = "{model}"\ntarget = "{target}"\ninputs = {inputs}\n'

@@ -29,7 +29,8 @@ def timed_call(served, path):
 
 
 def main(minutes=12, count=500):
-    server = f'[outputs.scada]\nkind = "opcua-server"\nurl = "opc.tcp://127.0.0.1:{free_port()}"\nsecurity = "none"'
+    url = f"opc.tcp://127.0.0.1:{free_port()}"
+    server = f'[outputs.scada]\nkind = "opcua-server"\nurl = "{url}"\nsecurity = "none"'
     total = STORED + minutes + 30
     with tempfile.TemporaryDirectory() as folder:
         path = write_site(Path(folder), count, clock="wall", more=server)
@@ -53,9 +54,8 @@ def main(minutes=12, count=500):
                     for line in metrics.text.splitlines()
                     if line.startswith("softgauge_cycle")
                 ]
-            print(
-                f"/metrics: {seconds * 1000:.0f} ms; /v1/sensors: {timed_call(served, '/v1/sensors')[0] * 1000:.0f} ms"
-            )
+            listing = timed_call(served, "/v1/sensors")[0]
+            print(f"/metrics: {seconds * 1000:.0f} ms; /v1/sensors: {listing * 1000:.0f} ms")
             worked = sum(sum(child.cpu_times()[:2]) for child in process.children())
         with Store(config.service.state_dir, write=False) as store:
             span = (start + (first - 1) * MINUTE, start + (first + minutes - 1) * MINUTE)
@@ -65,15 +65,9 @@ def main(minutes=12, count=500):
             jobs = store.audit.entries(action="training", limit=10**6)
     print(f"{count * minutes - qualities.total()} cycles missed in {minutes} minutes: {dict(qualities)}")
     print(f"longest cycle over all sensors: {max(cycles):.2f} s; peak memory {peak / 1e9:.2f} GB, target 2.5")
-    outcomes = Counter(
-        job.detail["outcome"]
-        for job in jobs
-        if job.time > span[0] - 5 * MINUTE and job.detail["outcome"] != "trained"
-    )
-    tuned = {job.subject for job in jobs if job.detail["outcome"] != "trained"}
-    print(
-        f"{len(tuned)} of {count} sensors fine-tuned: {dict(outcomes)}, {worked / outcomes.total():.2f} CPU s each"
-    )
+    jobs = [job for job in jobs if job.detail["outcome"] != "trained"]
+    outcomes, tuned = Counter(job.detail["outcome"] for job in jobs), len({job.subject for job in jobs})
+    print(f"{tuned} of {count} sensors fine-tuned: {dict(outcomes)}, {worked / len(jobs):.2f} CPU s each")
 
 
 if __name__ == "__main__":

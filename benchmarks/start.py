@@ -38,9 +38,7 @@ def main():
         # os._exit leaves out the interpreter's own tidying up, which a restart does not wait for either.
         pairs = [(restart(path), run("-c", f"{LIBRARIES}, os; os._exit(0)")[0]) for _ in range(5)]
     ours, imports = map(median, zip(*pairs, strict=True))
-    print(
-        f"restart to first forecast: {ours:.2f} s, importing {imports:.2f} s: {ours / imports:.2f}x, target at most 2x"
-    )
+    print(f"first forecast: {ours:.2f} s, imports {imports:.2f} s: {ours / imports:.2f}x, target at most 2x")
 
 
 if __name__ == "__main__":

@@ -3,14 +3,14 @@
 from fastapi import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from softgauge.api.parts import answer
 from softgauge.api.tokens import Tokens
 from softgauge.live.service import Service
 from softgauge_connectors.record import Record
 
 MAX_BODY = 32 * 2**20
+MAX_OPEN_BODY = 2**16
+"""For a caller without a token, since FastAPI parses a body before it checks who sent it."""
 _HEADERS = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
-_TOO_LARGE = f"a request may hold at most {MAX_BODY // 2**20} MB"
 
 
 def status_of(record: Record) -> int:
@@ -26,34 +26,33 @@ class Front:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         name = self._polls.get(scope["path"])
-        if name and scope["method"] == "GET" and (self._tokens.open_reads or self._may_read(scope)):
+        if name and scope["method"] == "GET" and (self._tokens.open_reads or self._has_token(scope)):
             record = self._board.current(name)
             headers = [*_HEADERS, (b"content-length", b"%d" % len(record.body))]
             await send({"type": "http.response.start", "status": status_of(record), "headers": headers})
             await send({"type": "http.response.body", "body": record.body})
-        elif int(dict(scope["headers"]).get(b"content-length", 0)) > MAX_BODY:
-            await answer({"detail": _TOO_LARGE}, 413)(scope, receive, send)
+        elif self._has_token(scope):
+            refusal = HTTPException(413, f"a request may hold at most {MAX_BODY // 2**20} MB")
+            await self._app(scope, _limited(scope, receive, MAX_BODY, refusal), send)
         else:
-            await self._app(scope, _limited(receive), send)
+            await self._app(scope, _limited(scope, receive, MAX_OPEN_BODY, self._tokens.refusal()), send)
 
-    def _may_read(self, scope: Scope) -> bool:
+    def _has_token(self, scope: Scope) -> bool:
         scheme, _, secret = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
-        try:
-            return scheme == "Bearer" and bool(self._tokens.holder(secret, "read"))
-        except HTTPException:
-            return False
+        return scheme.lower() == "bearer" and self._tokens.knows(secret.strip())
 
 
-def _limited(receive: Receive) -> Receive:
-    """Count a body that comes in chunks, with no length stated."""
-    received = 0
+def _limited(scope: Scope, receive: Receive, limit: int, refusal: HTTPException) -> Receive:
+    """Refuse a body by its stated length, before any of it is read, or else as its chunks add up."""
+    stated, received = int(dict(scope["headers"]).get(b"content-length", 0)), 0
 
     async def counted() -> Message:
         nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > MAX_BODY:
-            raise HTTPException(413, _TOO_LARGE)
-        return message
+        if stated <= limit:
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received <= limit:
+                return message
+        raise refusal
 
     return counted

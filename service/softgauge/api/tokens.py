@@ -29,13 +29,25 @@ class Tokens:
             if holder[0] != name:
                 raise InputError(f"the tokens {holder[0]} and {name} are the same; give each its own secret")
         service = config.service
-        guarded = any(scopes == ("read",) for _, scopes in self._holders.values())
-        if not (service.on_loopback or service.open_reads or guarded):
+        guarded = any(name == "SOFTGAUGE_READ_TOKEN" for name, _ in self._holders.values())
+        readers = guarded or any("read" in token.scopes for token in config.tokens.values())
+        if not (service.on_loopback or service.open_reads or readers):
             raise InputError(
                 f"service.listen: {service.listen} is open to other machines; set SOFTGAUGE_READ_TOKEN, "
                 "or write open_reads = true under [service]"
             )
-        self.open_reads = service.open_reads or not guarded
+        self.open_reads = service.open_reads or (service.on_loopback and not guarded)
+
+    def knows(self, secret: str) -> bool:
+        return _digest(secret) in self._holders
+
+    def refusal(self) -> HTTPException:
+        advice = (
+            "send Authorization: Bearer <token>"
+            if self._holders
+            else "start softgauge with SOFTGAUGE_TOKEN set"
+        )
+        return HTTPException(401, f"this call needs a valid token; {advice}", {"WWW-Authenticate": "Bearer"})
 
     def holder(self, secret: str | None, scope: Scope) -> str:
         """Give the name of the token's holder, or raise the 401 or 403."""
@@ -43,14 +55,7 @@ class Tokens:
             return "anyone"
         name, scopes = self._holders.get(_digest(secret or ""), ("", ()))
         if not name:
-            advice = (
-                "send Authorization: Bearer <token>"
-                if self._holders
-                else "start the service with SOFTGAUGE_TOKEN set"
-            )
-            raise HTTPException(
-                401, f"this call needs a valid token; {advice}", {"WWW-Authenticate": "Bearer"}
-            )
+            raise self.refusal()
         if scope != "read" and scope not in scopes and "engineer" not in scopes:
             raise HTTPException(403, f"the token {name} lacks the scope {scope}")
         return name

@@ -1,6 +1,7 @@
 """From buffered rows to paths: the members and their blend, around a loop's known effect."""
 
 import copy
+from functools import cached_property
 
 import numpy as np
 
@@ -20,15 +21,17 @@ class Forecaster:
 
     def __init__(self, settings: SensorSettings, columns: tuple[str, ...]) -> None:
         self.settings, self.columns = settings, columns
-        self.ensemble = Ensemble(
-            settings.steps,
-            len(settings.inputs),
-            settings.model,
-            blend=settings.blend,
-            tolerance=settings.tolerance,
-        )
         control = settings.control
         self.loop = Loop(control, columns, settings.period, settings.steps) if control else None
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        """Made on first use, so that a detached forecaster is small while it waits for a worker."""
+        settings = self.settings
+        inputs = len(settings.inputs)
+        return Ensemble(
+            settings.steps, inputs, settings.model, blend=settings.blend, tolerance=settings.tolerance
+        )
 
     def detached(self) -> "Forecaster":
         """Give a forecaster that has learned nothing but this one's loop, and shares nothing with it."""

@@ -1,5 +1,6 @@
 """From readings to checked rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -59,7 +60,7 @@ class Intake:
     def close(self, until: int) -> Block:
         cells = self.grid.close(until)
         stamps, table, faults = cells.stamps, cells.table, cells.faults
-        for column, out in self._out_of_service(stamps * self.grid.period, table):
+        for column, out in self._out_of_service(stamps, table):
             table[out, column], faults[out, column] = np.nan, Reason.MAINTENANCE
         phases = self._running.phases(table)
         running = phases.state < PAUSED
@@ -82,13 +83,12 @@ class Intake:
             learnable,
         )
 
-    def _out_of_service(self, times: Ints, table: Floats) -> list[tuple[int, Bools]]:
-        switched = [(column, np.abs(table[:, switch]) > 0) for column, switch in self._switches]
-        # The row in which an outage ends holds readings from inside it.
-        return switched + [
-            (
-                self.columns.index(mark.subject),
-                (times >= mark.start) & (times - self.grid.period < mark.until),
-            )
-            for mark in self.outages
-        ]
+    def _out_of_service(self, stamps: Ints, table: Floats) -> Iterator[tuple[int, Bools]]:
+        period = self.grid.period
+        for column, switch in self._switches:
+            yield column, np.abs(table[:, switch]) > 0
+        for mark in self.outages:
+            if len(stamps) and mark.until > (stamps[0] - 1) * period:
+                # The row in which an outage ends holds readings from inside it.
+                out = (stamps * period >= mark.start) & ((stamps - 1) * period < mark.until)
+                yield self.columns.index(mark.subject), out

@@ -1,4 +1,4 @@
-"""Building a sensor from nothing. These jobs run in a worker process when the service is live."""
+"""The training jobs. They run in a worker process when the service is live."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.buffer import Rows
 from softgauge.engine.forecaster import Forecaster
+from softgauge_models.networks.gate import Verdict, fine_tune
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.training import train
 
@@ -44,6 +45,19 @@ def build_if_identified(forecaster: Forecaster, rows: Rows, device: str) -> Buil
     """Build anew only if the loop's response, which was unknown, can now be told."""
     enough = rows.learnable.sum() >= rows_needed(forecaster.settings)
     return _train(forecaster, rows, device, None) if enough and _identify(forecaster, rows) else None
+
+
+def tune(
+    forecaster: Forecaster,
+    rows: Rows,
+    device: str,
+    serving: Network,
+    previous: Network | None,
+    since: int,
+    seed: int,
+) -> Verdict:
+    history = forecaster.history(rows)
+    return fine_tune(serving, history, previous=previous, promoted_at=since, seed=seed, device=device)
 
 
 def _identify(forecaster: Forecaster, rows: Rows) -> bool:

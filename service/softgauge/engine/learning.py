@@ -8,9 +8,9 @@ from typing import Any
 
 from softgauge.engine.buffer import Rows
 from softgauge.engine.forecaster import Forecaster
-from softgauge.engine.jobs import Built, build, build_if_identified, rows_needed
+from softgauge.engine.jobs import Built, build, build_if_identified, rows_needed, tune
 from softgauge.engine.versions import Attempt, Outcome, Shelf
-from softgauge_models.networks.gate import Verdict, fine_tune
+from softgauge_models.networks.gate import Verdict
 
 DELAY = 5
 """Rows from the start of a fine-tune to its effect."""
@@ -113,14 +113,9 @@ class Learning:
         if loop and loop.response is None and slot % IDENTIFY_EVERY == 0:
             self._job = submit(build_if_identified, self.forecaster.detached(), rows, device)
             return
+        previous, seed = self.shelf.networks.get(versions.previous), (self._settings.seed + slot) % 2**31
         self._job = submit(
-            fine_tune,
-            network,
-            self.forecaster.history(rows),
-            previous=self.shelf.networks.get(versions.previous),
-            promoted_at=versions.since,
-            seed=(self._settings.seed + slot) % 2**31,
-            device=device,
+            tune, self.forecaster.detached(), rows, device, network, previous, versions.since, seed
         )
 
     def _finish(self, stamp: int, vetted: Callable[[], Rows]) -> None:

@@ -80,6 +80,9 @@ class Plant:
             store.readings.add(readings)
         self._route(readings)
         self._data_time = max(self._data_time, newest)
+        for tag in {reading.tag for reading in readings if self._wall and reading.time < now - SKEW}:
+            for post in self._users[tag]:
+                post.outdated |= post.untrained  # history that is pushed late can still train a first network
 
     def backfill(self, history: Mapping[str, Series]) -> None:
         """Store history from a source. Closed rows stand as issued, but later ones are forecast from it."""
@@ -94,8 +97,11 @@ class Plant:
         """Close every row that is due, and store its forecast."""
         started, now = time.perf_counter(), self.now()
         forecasts: list[Forecast] = []
-        for post in self.posts.values() if now else ():
-            forecasts += post.cycle(now - grace(post.settings.period) if self._wall else now)
+        for post in self.posts.values():
+            if now:
+                forecasts += post.cycle(now - grace(post.settings.period) if self._wall else now)
+            elif post.sensor is None:
+                post.open(None)  # the data clock has not started, and its first push is forecast from in full
         self.recorder.flush()
         if forecasts:
             self.cycle_seconds = time.perf_counter() - started

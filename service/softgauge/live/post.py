@@ -40,6 +40,10 @@ class Post:
         self._saved_at = 0
         self._published = recorder.store.forecasts.newest(name) or 0
 
+    @property
+    def untrained(self) -> bool:
+        return self.sensor is None or self.sensor.learning.shelf.network is None
+
     def cycle(self, now: int) -> list[Forecast]:
         """Give the forecasts of the rows that have closed by `now`. It never raises."""
         period = self.settings.period
