@@ -43,7 +43,7 @@ def export_readings(config: Config, store: Store, path: Path, after: int, until:
 
 
 def export_forecasts(config: Config, store: Store, path: Path, after: int, until: int) -> int:
-    """Write the forecasts issued in `(after, until]`. `time` and `tag` name the reading that each foretells."""
+    """Write the forecasts issued in `(after, until]`. `time` and `tag` name the reading foretold."""
 
     def batches() -> Iterator[pa.RecordBatch]:
         for sensor in store.forecasts.sensors():

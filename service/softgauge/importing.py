@@ -22,8 +22,7 @@ def import_readings(config: Config, readings: Mapping[str, Series], paths: Seque
     newest = max(int(series.time[-1]) for series in readings.values())
     if config.service.clock == "wall" and newest > wall_clock() + _AHEAD:
         raise InputError(
-            f"the readings run to {iso(newest)}, which is in the future and would stand in the way of live ones; "
-            "check --timezone and --dates"
+            f"the readings run to {iso(newest)}, which is in the future; check --timezone and --dates"
         )
     new = other = 0
     with Store(config.service.state_dir) as store, store.transaction():
@@ -59,4 +58,4 @@ def _out_of_range(config: Config, readings: Mapping[str, Series]) -> Iterator[st
     for tag, series in readings.items():
         low, high = config.tags[tag].bounds
         if count := int(((series.value < low) | (series.value > high)).sum()):
-            yield f"  {tag}: {count:,} readings ({count / len(series):.1%}) are out of range, and count as bad."
+            yield f"  {tag}: {count:,} readings ({count / len(series):.1%}) are out of range, so bad."

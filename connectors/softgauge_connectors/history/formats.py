@@ -59,7 +59,7 @@ def _sheets(path: Path, chosen: str | None) -> Iterator[Table]:
             if chosen is not None and chosen not in book.sheet_names:
                 raise InputError(f"{path}: no sheet {chosen!r}; choose from {', '.join(book.sheet_names)}")
             for name in book.sheet_names if chosen is None else [chosen]:
-                batches = partial(_sheet_batches, book.get_sheet_by_name(name))
+                batches = partial(_sheet_batches, book.get_sheet_by_name(name, load_merged_cells=False))
                 yield Table(f"{path}, sheet {name!r}", "a worksheet", batches)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(

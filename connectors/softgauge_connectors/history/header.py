@@ -1,74 +1,82 @@
 """Picks the tags' names and units out of the rows above the readings."""
 
+from dataclasses import dataclass
+
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history import words
 from softgauge_connectors.history.sample import Row, Sample
-from softgauge_connectors.history.stamps import TimeColumn
 from softgauge_connectors.history.table import Table
 from softgauge_connectors.history.tally import quote
+from softgauge_connectors.history.time_columns import TimeColumn
 from softgauge_connectors.history.words import Kind
 
 
-def find_names(table: Table, sample: Sample, groups: dict[TimeColumn, list[int]]) -> dict[int, str]:
-    """Name every column, with "" for those that have no name."""
-    columns = [column for group in groups.values() for column in group]
-    filled = [column for column in columns if sample.kinds[column] is not Kind.BLANK]
+@dataclass(frozen=True)
+class Header:
+    line: int
+    names: list[str]
+    units: list[str]
+    """One of each for every column, blank where it has none."""
 
-    def names_in(row: Row) -> dict[int, str]:
-        names = {column: " ".join(row[column].split()) for column in range(sample.width)}
-        if len(groups) > 1:
-            for time, group in groups.items():
-                names |= _pair_name(sample, row, time, group)
-        return names
 
-    def merit(row: Row) -> tuple[bool, int, bool, bool, int]:
-        names, label = names_in(row), row[sample.anchor]
-        distinct = len({names[column] for column in filled} - {""})
-        telling = not all(words.VALUE_NAME.fullmatch(names[c]) for c in filled) or len(groups) == 1
+def read_header(table: Table, sample: Sample, groups: dict[TimeColumn, list[int]]) -> Header:
+    filled = [c for group in groups.values() for c in group if sample.kinds[c] is not Kind.BLANK]
+
+    def merit(row: Row) -> tuple[int, ...]:
+        """Names cover most columns, are not units, differ, and stand beside a word such as Tag or Time."""
+        names, label = _names_in(sample, row, groups), row[sample.anchor]
+        given = [names[column] for column in filled if names[column]]
         rank = 3 if words.TAG_NAME.fullmatch(label) else 2 if words.TIME_NAME.fullmatch(label) else not label
-        return not _is_units(row, filled), distinct, telling, _is_close(sample, row), rank
+        is_names = 2 * len(given) >= len(filled), not _is_units(row, filled), len(set(given))
+        return *is_names, _adjoins(sample, row), rank, row.line if label else -row.line
 
-    names = names_in(max(sample.header, key=merit))
-    seen: dict[str, int] = {}
+    chosen = max(sample.header, key=merit)
+    names = _names_in(sample, chosen, groups)
+    below = [row for row in sample.header if row.line > chosen.line]
+    for row in below:
+        if Kind.NUMBER in map(row.kind, filled) and not any(map(str.isalpha, row[sample.anchor][:1])):
+            raise InputError(f"{table.at(row.line)}: {quote(row[sample.anchor])} is not a time; mend the row")
+    first_with: dict[str, int] = {}
     for column in filled:
-        name = names[column]
-        other = seen.setdefault(name, column)
+        name, other = names[column], first_with.setdefault(names[column], column)
         if name and not words.QUALITY_NAME.fullmatch(name) and sample.cells(other) != sample.cells(column):
-            raise InputError(
-                f"{table.name}: columns {other + 1} and {column + 1} are both named {quote(name)}; rename one"
-            )
-    return names
+            place = f"{table.at(chosen.line)}: columns {other + 1} and {column + 1}"
+            raise InputError(f"{place} are both named {quote(name)}; rename one")
+    units = next((row for row in sample.header if row is not chosen and _is_units(row, filled)), None)
+    return Header(chosen.line, names, [units[c].strip("[]()-") if units else "" for c in range(sample.width)])
 
 
-def _is_close(sample: Sample, row: Row) -> bool:
+def _adjoins(sample: Sample, row: Row) -> bool:
     """Say whether no empty line parts a row from the rest of the header below it."""
     below = [other for other in sample.header if other.line > row.line]
     return not below or below[-1].line - row.line <= len(below)
 
 
-def _pair_name(sample: Sample, row: Row, time: TimeColumn, group: list[int]) -> dict[int, str]:
-    """Beside other pairs, a tag's name may stand over its times, with `Value` or nothing over its values."""
-    column = next((c for c in group if sample.cells(c)), group[0])
-    own, over_times = row[column], row[time.date]
-    stem = words.VALUE_SUFFIX.sub("", own)
-    if stem != own and over_times.startswith(stem) and not own.lower().endswith("pv"):
-        return {column: stem}
-    if own and not words.VALUE_NAME.fullmatch(own):
-        return {}
-    if over_times and not words.TIME_NAME.fullmatch(over_times):
-        return {column: over_times}
-    titles = [
-        above[c] for above in sample.header if above.line < row.line for c in (time.date, column) if above[c]
-    ]
-    return {column: titles[-1]} if own and titles else {}
+def _names_in(sample: Sample, row: Row, groups: dict[TimeColumn, list[int]]) -> list[str]:
+    """A tag's name may stand above a bare `Value` or, where pairs are side by side, over its times."""
+    names = [" ".join(row[column].split()) for column in range(sample.width)]
+    bare = [column for column, name in enumerate(names) if words.VALUE_NAME.fullmatch(name)]
+    above = [other for other in reversed(sample.header) if other.line < row.line]
+    for time, group in groups.items():
+        first = next((c for c in group if sample.cells(c)), group[0]) if len(groups) > 1 else None
+        for column in group:
+            over = [column, time.date] if column == first else [column]
+            stem = words.VALUE_SUFFIX.sub("", names[column])
+            if column == first and names[time.date].startswith(f"{stem} ") and stem:
+                names[column] = stem  # WinCC's "Ash Time" and "Ash ValueY"
+            elif (column in bare and len(bare) > 1) or (column == first and not names[column]):
+                titles = (each[c] for each in ([row, *above] if column in bare else [row]) for c in over)
+                names[column] = next(filter(_may_name_a_tag, titles), names[column])
+    return names
+
+
+def _may_name_a_tag(cell: str) -> bool:
+    return bool(cell) and not any(
+        kind.fullmatch(cell) for kind in (words.VALUE_NAME, words.TIME_NAME, words.UNIT)
+    )
 
 
 def _is_units(row: Row, columns: list[int]) -> bool:
     cells = [row[column] for column in columns if row[column]]
-    labelled = any(words.UNIT_NAME.fullmatch(cell) for cell in row.cells[:1])
-    return labelled or 2 * sum(bool(words.UNIT.fullmatch(cell)) for cell in cells) > len(cells)
-
-
-def find_units(sample: Sample, columns: list[int]) -> dict[int, str]:
-    row = next((row for row in sample.header[1:] if _is_units(row, columns)), None)
-    return {column: row[column].strip("[]()-") for column in columns} if row else {}
+    known = sum(bool(words.UNIT.fullmatch(cell)) for cell in cells)
+    return bool(words.UNIT_NAME.fullmatch(row[0])) or 2 * known > len(cells)

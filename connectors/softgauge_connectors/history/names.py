@@ -13,10 +13,14 @@ class Names:
 
     def __init__(self, wanted: Collection[str] | None) -> None:
         self._open = wanted is None
+        self._wanted = {fold(name) for name in wanted or ()}
         self._known: dict[str, list[str]] = {}
         for name in wanted or ():
             self._known.setdefault(fold(name), []).append(name)
         self.unwanted: dict[str, None] = {}
+
+    def asked_for(self, name: str) -> bool:
+        return fold(name) in self._wanted
 
     def of_columns(self, names: list[str]) -> list[str | None]:
         folded: dict[str, set[str]] = {}

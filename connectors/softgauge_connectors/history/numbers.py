@@ -1,6 +1,5 @@
 """Turns a column of values into numbers: NaN for a bad reading, `NO_READING` for a blank."""
 
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import DecimalMark, Options
-from softgauge_connectors.history.table import Mask, Table, as_mask, as_text
+from softgauge_connectors.history.table import Columns, Mask, Table, as_mask, as_text
 from softgauge_connectors.history.tally import Tally, quote
 from softgauge_connectors.history.words import UNIT_PATTERN
 
@@ -46,17 +45,19 @@ def _grouped(cells: pa.Array, mark: DecimalMark) -> Mask:
     return _matches(cells, rf"^[-+]?[1-9]\d{{0,2}}({_MARKS[_OTHER[mark]]}\d{{3}})+({_MARKS[mark]}\d*)?$")
 
 
+def _proves_groups(cells: pa.Array, mark: DecimalMark) -> bool:
+    return bool((_grouped(cells, mark) & ~_doubtful(cells, _OTHER[mark])).any())
+
+
 def _proves(cells: pa.Array, mark: DecimalMark) -> bool:
-    decimal = _matches(cells, rf"^[-+]?\d*{_MARKS[mark]}\d+([eE][-+]?\d\d+)?$") & ~_doubtful(cells, mark)
-    return bool((decimal | (_grouped(cells, mark) & ~_doubtful(cells, _OTHER[mark]))).any())
+    decimal = _matches(cells, rf"^[-+]?\d*{_MARKS[mark]}\d+([eE][-+]?\d+)?$") & ~_doubtful(cells, mark)
+    return bool(decimal.any()) or _proves_groups(cells, mark)
 
 
 class NumberReader:
     """Reads a table's values. It looks through the table for the decimal mark only if it has to."""
 
-    def __init__(
-        self, table: Table, options: Options, columns: Callable[[], Iterator[pa.Array]], tally: Tally
-    ) -> None:
+    def __init__(self, table: Table, options: Options, columns: Columns, tally: Tally) -> None:
         self._table, self._given, self._columns, self._tally = table, options.decimal, columns, tally
         self._proven: set[DecimalMark] | None = None
 
@@ -85,7 +86,7 @@ class NumberReader:
         """The quick path: nothing but blanks and numbers with a decimal point."""
         if pa.types.is_float64(cells.type):
             return cells
-        if self._given == "comma" or (self._given is None and "comma" in self._marks()):
+        if self._given != "point" and (self._given or self._marks() != {"point"}):
             return None
         blank = pc.equal(pc.binary_length(cells), 0)
         cells = pc.if_else(blank, None, cells) if blank.true_count else cells
@@ -132,18 +133,18 @@ class NumberReader:
         if self._given:
             return self._given
         used = [mark for mark in _OTHER if pc.match_substring(cells, _MARKS[mark][-1]).true_count]
-        if used in ([], ["point"]) and "comma" not in self._marks():
-            return "point"
-        if len(used) == 1 and set(used) == self._marks():
-            return used[0]
-        proven = [mark for mark in used if _proves(cells, mark)]
-        if len(proven) == 1:
-            return proven[0]
-        doubts = {mark: _doubtful(cells, mark) for mark in _OTHER}
-        usual: DecimalMark = "comma" if self._marks() == {"comma"} else "point"
-        if (doubt := doubts[_OTHER[usual]]).any():
+        if not used or (len(used) == 1 and set(used) == self._marks()):
+            return used[0] if used else "point"
+        if grouping := [mark for mark in _OTHER if _proves_groups(cells, mark)]:
+            return grouping[0]
+        proven = [mark for mark in used if _proves(cells, mark)] or list(self._marks())
+        mark = proven[0] if len(proven) == 1 else "point"
+        doubt = _doubtful(cells, _OTHER[mark])
+        if not proven and _matches(cells, r"^[-+]?[1-9]\d\d$").any():
+            doubt |= _doubtful(cells, mark)  # 987 beside 1.234
+        if doubt.any():
             raise InputError(
                 f"{self._first(cells, lines, doubt)} may have decimals or thousands; "
                 "give --decimal comma or --decimal point"
             )
-        return usual
+        return mark

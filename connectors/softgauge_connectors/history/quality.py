@@ -1,28 +1,29 @@
 """Reads quality columns, whose codes differ from one historian to the next."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.table import Mask, Table, as_text
+from softgauge_connectors.history.table import Columns, Mask, Table, as_text
 from softgauge_connectors.history.tally import quote
+from softgauge_connectors.history.words import Kind, kind_of
 
 _GOOD = re.compile(
     r"(?i)(opc_quality_)?good.*|ok|g|valid|normal|gut|buen[ao]|bo[nma]|bonne|好|良好|正常|有效"
 )
 _BAD = re.compile(
-    r"(?i).*(bad|uncertain|questionable|substituted|invalid|fail|error|timeout|stale|no data|坏|异常|无效).*|[bu]"
+    r"(?i).*(bad|uncertain|questionable|substituted|invalid|fail|error|timeout|stale|no data).*"
+    r"|[bu]|.*(坏|异常|无效).*"
 )
 _OPC_DA_GOOD = range(192, 220)
 _OPC_UA_NOT_GOOD = 0xC000_0000
 
 
-def is_verdict(cell: str) -> bool:
+def _is_verdict(cell: str) -> bool:
     return bool(_GOOD.fullmatch(cell) or _BAD.fullmatch(cell))
 
 
@@ -34,23 +35,30 @@ def _code(cell: str) -> int | None:
     return {"true": 1, "false": 0}.get(cell.lower())
 
 
-def holds_qualities(cells: list[str]) -> bool:
+def holds_verdicts(cells: list[str]) -> bool:
+    return any(cell.casefold().startswith("good") for cell in cells) and all(map(_is_verdict, cells))
+
+
+def holds_codes(cells: list[str]) -> bool:
     """Tell verdicts or a few codes from measurements, and from states such as Running."""
-    codes = {_code(cell) for cell in cells}
-    return any(map(is_verdict, cells)) or (None not in codes and len(codes) <= 12)
+    texts = {cell for cell in cells if _code(cell) is None}
+    if len(set(cells) - texts) > 12 or any(kind_of(text) is Kind.NUMBER for text in texts):
+        return False
+    return not texts or any(map(_is_verdict, texts))
 
 
 class QualityReader:
-    """Reads a table's qualities. It looks through the table for the scheme of codes only if it has to."""
+    """Reads columns that share a scheme of codes, looking through the table for it only if it has to."""
 
-    def __init__(self, table: Table, options: Options, columns: Callable[[], Iterator[pa.Array]]) -> None:
+    def __init__(self, table: Table, options: Options, columns: Columns) -> None:
         self._table, self._columns = table, columns
         self._given = {code.strip().casefold() for code in (options.good_quality or "").split(",")} - {""}
+        self._scheme: Callable[[int], bool] | None = None
 
     def read(self, cells: pa.Array, name: str) -> Mask:
         coded = as_text(cells).dictionary_encode()
-        verdicts = [self._is_good(cell, name.casefold()) for cell in coded.dictionary.to_pylist()]
-        return np.array(verdicts, bool)[coded.indices.to_numpy()]
+        verdicts = [self._is_good(cell, name) for cell in coded.dictionary.to_pylist()]
+        return np.asarray(np.array(verdicts, bool)[coded.indices.to_numpy()])
 
     def _is_good(self, cell: str, name: str) -> bool:
         code = _code(cell)
@@ -60,26 +68,26 @@ class QualityReader:
             return cell.casefold() in self._given or (code is not None and code in map(_code, self._given))
         if code is None:
             return bool(_GOOD.fullmatch(cell))
-        if name.endswith("questionable"):
+        if re.search(r"(?i)(questionable|invalid)$", name):
             return code == 0
-        if re.search(r"(?<!in)valid(ity)?$|is ?good$", name):
+        if re.search(r"(?i)(valid|validity|is ?good)$", name):
             return code == 1
+        self._scheme = self._scheme or self._find_scheme(name)
         return self._scheme(code)
 
-    @cached_property
-    def _scheme(self) -> Callable[[int], bool]:
+    def _find_scheme(self, name: str) -> Callable[[int], bool]:
         """0 is bad in OPC DA and good in OPC UA, so the other codes must tell which it is."""
         codes: set[int] = set()
         for cells in self._columns():
             codes |= {code for cell in cells.unique().to_pylist() if (code := _code(cell)) is not None}
-            if any(code & _OPC_UA_NOT_GOOD for code in codes):
-                return lambda code: not code & _OPC_UA_NOT_GOOD
             if any(code in _OPC_DA_GOOD for code in codes):
                 return lambda code: code in _OPC_DA_GOOD
+            if any(code >> 30 in (1, 2) for code in codes):
+                return lambda code: not code & _OPC_UA_NOT_GOOD
         if codes in ({0}, {1}, {100}):
             return lambda code: True
-        found = quote(", ".join(map(str, sorted(codes))))
+        found = ", ".join(map(str, sorted(codes)[:8]))
         raise InputError(
-            f"{self._table.name}: cannot tell which of the quality codes {found} mean good; "
+            f"{self._table.name}: cannot tell which of the codes {found} in {quote(name)} mean good; "
             "name them with --good-quality, or give --good-quality any if they are not qualities"
         )

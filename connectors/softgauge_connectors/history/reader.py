@@ -78,5 +78,6 @@ def _no_readings(path: Path, options: Options) -> str:
     if not path.stat().st_size:
         return f"{path}: the file is empty; export it again"
     if options.time_column:
-        return f"{path}: no column {options.time_column!r} with times in it; check --time-column and --time-format"
-    return f"{path}: no rows with a time and a value; if it has some, give --time-column, --time-format or --separator"
+        return f"{path}: no column {options.time_column!r} has times; check it, or give --time-format"
+    hint = "if it has some, give --time-column, --time-format or --separator"
+    return f"{path}: found no rows with a time and a value; {hint}"

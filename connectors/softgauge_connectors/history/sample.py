@@ -8,14 +8,13 @@ from datetime import datetime
 from functools import cached_property
 
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.counted import is_counted_time
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.stamps import is_counted_time
 from softgauge_connectors.history.table import Table
-from softgauge_connectors.history.words import TIME_NAME, Kind, fold, kind_of
+from softgauge_connectors.history.words import TIME_NAME, TIMES, Kind, fold, kind_of
 
 _ROWS = 300
 _CELLS = 10_000
-_TIMES = (Kind.STAMP, Kind.DATE, Kind.CLOCK)
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def take_sample(table: Table, options: Options) -> Sample | None:
     anchor = _chosen(rows, options.time_column) if options.time_column else _likeliest(rows)
     if anchor is None:
         return None
-    timed = [row.kind(anchor) in _TIMES or is_counted_time(row[anchor]) for row in rows]
+    timed = [row.kind(anchor) in TIMES or is_counted_time(row[anchor]) for row in rows]
     if not any(timed):
         return None
     # Details of an export can have times in them, so look below the names where those can be told.
@@ -70,7 +69,7 @@ def take_sample(table: Table, options: Options) -> Sample | None:
         index
         for index, row in enumerate(rows)
         if TIME_NAME.fullmatch(row[anchor])
-        and not set(row.kinds) & set(_TIMES)
+        and not set(row.kinds) & set(TIMES)
         and sum(map(bool, row.cells)) > 1
     )
     top = next(names, 0)
@@ -118,7 +117,7 @@ def _chosen(rows: list[Row], name: str) -> int | None:
 def _likeliest(rows: list[Row]) -> int | None:
     """Find the fullest column of written times or, with none, a column of epoch or spreadsheet times."""
     numbered = sum(Kind.NUMBER in row.kinds for row in rows)
-    written = Counter(c for row in rows for c, kind in enumerate(row.kinds) if kind in _TIMES)
+    written = Counter(c for row in rows for c, kind in enumerate(row.kinds) if kind in TIMES)
     for column, count in written.most_common(1):
         if count > numbered / 2:
             return column

@@ -1,7 +1,5 @@
 """Rows and cells that hold no reading: which may be skipped, and which make a file unsafe to read."""
 
-import numpy as np
-
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.layout import Block
 from softgauge_connectors.history.sample import Sample
@@ -50,7 +48,7 @@ class Strays:
             self._tally.add("Skipped, a last row that is cut short", 1, place)
             return
         time = " ".join(cells[column] for column in block.time.columns).strip()
-        numbers = any(kind_of(cells[values.column]) is Kind.NUMBER for values in block.values)
+        numbers = any(kind_of(cells[column]) is Kind.NUMBER for column in block.values)
         harmless = row[0].startswith("#") and not numbers
         harmless |= tuple(cells.values()) in self._header or (
             block.tag is not None and not time and not numbers
@@ -61,7 +59,7 @@ class Strays:
                 line,
                 f"{place}: {cause}; mend the row, or see --dates and --time-format",
             )
-            if numbers and kind_of(time) not in (Kind.TEXT, Kind.BLANK) or numbers and time[:1].isdigit():
+            if numbers and (time[:1].isdigit() or kind_of(time) is Kind.STAMP):
                 raise InputError(self._doubt[1])
         self._tally.add(
             "Skipped, rows with no time", 1, f"{place}: {quote(next(filter(None, cells.values())))}"
@@ -79,6 +77,4 @@ def check_nameless(table: Table, batch: Batch, column: int, tally: Tally) -> Non
                 "name the column, or look for a stray separator"
             )
     if cells:
-        tally.add(
-            "Skipped, text under no name", len(cells), f"{table.at(np.min(rows.lines))}: {quote(cells[0])}"
-        )
+        tally.add("Skipped, text under no name", len(cells), f"{table.at(rows.lines[0])}: {quote(cells[0])}")

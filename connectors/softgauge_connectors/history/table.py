@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
 
-PADDING = ' \t\n"\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}'
+PADDING = " \t\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 MAX_FILE_BYTES = 4 * 10**9
 MAX_READINGS = 250_000_000
 
 Mask = NDArray[np.bool_]
+Columns = Callable[[], Iterator[pa.Array]]
+"""Starts another pass over some columns, which come as one array of text for each batch."""
 
 
 def as_text(cells: pa.Array) -> pa.Array:

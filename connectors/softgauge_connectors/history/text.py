@@ -16,9 +16,10 @@ import pyarrow.csv
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.table import MAX_FILE_BYTES, PADDING, Batch, Table, refuse_past
-from softgauge_connectors.history.words import Kind, kind_of
+from softgauge_connectors.history.words import TIMES, Kind, kind_of
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_NARROW = ["utf_8", "cp1252", "gb18030"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 _SEPARATORS = ",;\t|"
 _FIRST_CHUNK = 1 << 15
 """Small, because title rows make it ragged and so send it down the slow path."""
@@ -52,13 +53,16 @@ def _find_encoding(path: Path) -> str:
             refuse_past(MAX_FILE_BYTES, file.tell(), "bytes", str(path))
             if not chunk:
                 return "utf_8"
-        if b"\0" not in chunk[:200]:
+        wide = b"\0" in chunk[:200]
+        if not wide:
+            # It misjudges a few words, such as one row of names, unless they are repeated.
             lines = (chunk + file.readline(_MAX_LINE)).splitlines()
-            chunk = b"\n".join(line for line in lines if not line.isascii())
-    match = charset_normalizer.from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None:
+            chunk = b"".join(line + b"\n" for line in lines if not line.isascii())
+            chunk *= 1 + 1000 // (len(chunk) + 1)
+    matches = charset_normalizer.from_bytes(chunk, cp_isolation=_WIDE if wide else _NARROW, threshold=1)
+    if not matches:
         raise InputError(f"{path}: not CSV, Excel or Parquet; if it is text, give --encoding")
-    return match.encoding
+    return max((match.encoding for match in matches), key=lambda name: name == "utf_8")
 
 
 def _chunks(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
@@ -96,9 +100,9 @@ def _find_separator(path: Path, encoding: str) -> str:
 
     def whole_cells(separator: str) -> int:
         rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in sample)
-        kinds = [kind_of(cell.strip(PADDING)) for row in rows if len(row) > 1 for cell in row]
-        # A time counts for more, since a wrong separator can cut numbers into numbers.
-        return sum({Kind.BLANK: 0, Kind.TEXT: 0, Kind.NUMBER: 1}.get(kind, 1000) for kind in kinds)
+        kinds = [[kind_of(cell.strip(PADDING)) for cell in row] for row in rows if len(row) > 1]
+        # A whole time counts for more, since a wrong separator can cut numbers into numbers.
+        return sum(1000 * any(kind in TIMES for kind in row) + row.count(Kind.NUMBER) for row in kinds)
 
     return max(reversed(_SEPARATORS), key=whole_cells)
 
@@ -113,7 +117,7 @@ def _batches(path: Path, encoding: str, separator: str) -> Iterator[Batch]:
 
 def _even_rows(chunk: str, line: int, separator: str, width: int) -> Batch | None:
     """Split lines quickly, if each is empty or has `width` cells."""
-    if width < 2 or separator == " ":
+    if width < 2 or separator == " " or f'{separator} "' in chunk:
         return None
     names = [str(index) for index in range(width)]
     data = chunk.encode()

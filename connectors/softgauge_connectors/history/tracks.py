@@ -1,6 +1,7 @@
 """Gathers readings as they come, then puts each tag's in order with no time repeated."""
 
 from dataclasses import dataclass, field
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -8,10 +9,10 @@ from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.numbers import NO_READING
-from softgauge_connectors.history.stamps import NO_OFFSET, Stamps
+from softgauge_connectors.history.stamps import NO_OFFSET, Stamps, Times
 from softgauge_connectors.history.table import Table
 from softgauge_connectors.history.tally import Tally, quote
-from softgauge_connectors.history.zones import Times, as_written, to_utc
+from softgauge_connectors.history.zones import as_written, to_utc
 from softgauge_connectors.reading import Series
 
 
@@ -34,12 +35,11 @@ class Track:
 
     def extend(self, stamps: Stamps, lines: NDArray[np.uint32], values: list[NDArray[np.float64]]) -> None:
         self._columns = self._columns or [bytearray() for _ in range(3 + len(values))]
-        for column, array in zip(self._columns, [*stamps, lines, *values], strict=True):
+        arrays: list[NDArray[Any]] = [stamps.clock, stamps.offset, lines, *values]
+        for column, array in zip(self._columns, arrays, strict=True):
             column += array.data
 
     def finish(self, table: Table, zone: ZoneInfo | None, tally: Tally) -> list[tuple[str, Piece]]:
-        if not self._columns:
-            return []
         kinds = [np.int64, np.int16, np.uint32] + [np.float64] * len(self.tags)
         arrays = [np.frombuffer(column, kind) for column, kind in zip(self._columns, kinds, strict=True)]
         self._columns = []
@@ -87,8 +87,9 @@ def merge(tag: str, pieces: list[Piece], tally: Tally) -> Series:
 
         if differs.sum() > max(len(time) / 4, 3):
             raise InputError(
-                f"{place(int(differs.argmax()))} has another value for the same time, as have {differs.sum():,} of "
-                f"its {len(time):,} readings; look for lost seconds, a lost AM or PM, or two tags with one name"
+                f"{place(int(differs.argmax()))} has another value for the same time, "
+                f"as have {differs.sum():,} of its {len(time):,} readings; "
+                "look for lost seconds, a lost AM or PM, or two tags with one name"
             )
         for what, flags in (("the same value", ~first & ~differs), ("another value", differs)):
             tally.add(f"Skipped, a time repeated with {what}", int(flags.sum()), place(int(flags.argmax())))

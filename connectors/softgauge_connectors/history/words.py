@@ -11,7 +11,9 @@ def _any_of(pattern: str) -> re.Pattern[str]:
 
 _TIME = r"date|time|stamp|datum|zeit|uhrzeit|stempel|fecha|hora|heure|horodatage|时间|日期|时刻|戳|epoch|unix"
 _TIME_EXTRA = r"utc|gmt|local|string|sample|event|source|log|record|采集|记录|采样|ms|s|[yet/&]"
-_QUALITY = r"quality|qual|status|validity|valid|is ?good|questionable|qualit[äé]t?|calidad|质量|品质|状态"
+_QUALITY = (
+    r"quality|qual|status|validity|valid|invalid|is ?good|questionable|qualit[äé]t?|calidad|质量|品质|状态"
+)
 
 TIME_NAME = _any_of(
     rf"ts?|dt|(({_TIME_EXTRA})[ _]?)?[ _]*({_TIME})([ _.-]*({_TIME}|{_TIME_EXTRA}))* *([(\[].*[)\]])?"
@@ -41,7 +43,7 @@ _DATE = (
     rf"([a-z]{{3,9}},? )?(\d{{1,4}}[-/.年] ?\d\d?[-/.月] ?\d\d?(\d\d)?[日.]?"
     rf"|\d{{1,4}}[-/. ]*{_MONTH}[-/, ]*\d{{1,4}}|{_MONTH}[-/ ]\d\d?[-/, ]+\d{{2,4}})"
 )
-_CLOCK = r"([上下]午 ?)?\d\d?:\d\d(:\d\d([.,:]\d+)?)?( ?[ap]\.? ?m\.?)?( ?[a-z]{1,4})?( ?[-+][\d:]{1,5})?"
+_CLOCK = r"([上下]午 ?)?\d\d?:\d\d(:\d\d([.,:]\d+)?)?(\s?[ap]\.? ?m\.?)?( ?[a-z]{1,4})?( ?[-+][\d:]{1,5})?"
 
 
 class Kind(Enum):
@@ -53,9 +55,11 @@ class Kind(Enum):
     TEXT = auto()
 
 
+TIMES = (Kind.STAMP, Kind.DATE, Kind.CLOCK)
+
 _SHAPES = {
     Kind.BLANK: _any_of(""),
-    Kind.DATE: _any_of(rf"{_DATE}"),
+    Kind.DATE: _any_of(_DATE),
     Kind.NUMBER: _any_of(
         r"[-+\N{MINUS SIGN}(]?(\d+([ ,.'\xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?[-)]?"
     ),

@@ -8,13 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.history.dates import DAY
-from softgauge_connectors.history.stamps import NO_TIME
+from softgauge_connectors.history.stamps import DAY, NO_TIME, Times
 from softgauge_connectors.history.table import Mask
 from softgauge_connectors.history.tally import Tally
 from softgauge_connectors.times import iso
-
-Times = NDArray[np.int64]
 
 
 def to_utc(clock: Times, zone: ZoneInfo, place: Callable[[int], str], tally: Tally) -> Times:

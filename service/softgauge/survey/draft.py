@@ -91,7 +91,7 @@ def _source(draft: Draft) -> Iterator[str]:
         yield f"[sources.{SOURCE}]"
         yield from (_line(key, value) for key, value in draft.source.items())
         return
-    yield "# A tag with no source is pushed over HTTP. To read from an OPC UA server, uncomment this table and"
+    yield "# A tag with no source is pushed over HTTP. To read an OPC UA server, uncomment this table and"
     yield f'# give each tag source = "{SOURCE}" and the node that softgauge browse prints for it.'
     yield from (f"# [sources.{SOURCE}]", '# kind = "opcua"', '# url = "opc.tcp://HOST:4840"')
 

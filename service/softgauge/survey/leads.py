@@ -46,7 +46,7 @@ def grid_period(target: Series) -> int:
 
 
 def working(series: Series) -> Series:
-    """Blank an idle meter's zeros, unless zero is where the tag mostly is or a value that it moves through."""
+    """Blank an idle meter's zeros, unless the tag is mostly at zero or moves through it."""
     good = series.good.copy()
     if good.any():
         values = series.value[good]

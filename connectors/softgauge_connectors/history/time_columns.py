@@ -1,0 +1,111 @@
+"""Which columns hold times, and which other columns go with each."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.counted import is_counted_time, is_packed
+from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.sample import Sample
+from softgauge_connectors.history.stamps import NO_OFFSET, OFFSET
+from softgauge_connectors.history.table import Batch, Table, as_text
+from softgauge_connectors.history.tally import quote
+from softgauge_connectors.history.words import TIME_NAME, Kind
+
+_MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
+_ZONE = rf"(?i)(UTC|GMT) ?({OFFSET})?"
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    date: int
+    clock: int | None
+    """The time of day, where that is a column of its own."""
+    counted: bool
+    """Whether it holds numbers: epoch or spreadsheet times."""
+    offset: int
+    """What the header says, as in `Time (UTC)`."""
+
+    @property
+    def columns(self) -> list[int]:
+        return [self.date] if self.clock is None else [self.date, self.clock]
+
+    def cells(self, batch: Batch) -> pa.Array:
+        if self.clock is None:
+            return batch.column(self.date)
+        coded = as_text(batch.column(self.date)).dictionary_encode()
+        days = pc.replace_substring_regex(coded.dictionary, _MIDNIGHT, "").take(coded.indices)
+        clocks = as_text(batch.column(self.clock))
+        return pc.if_else(pc.equal(clocks, ""), "", pc.binary_join_element_wise(days, clocks, " "))
+
+
+def find_times(table: Table, sample: Sample, options: Options) -> dict[TimeColumn, list[int]]:
+    """Give each other column to the time column on its left, or on its right where times come last."""
+    times = _time_columns(sample, chosen=bool(options.time_column))
+    if not times:
+        raise InputError(f"{table.at(sample.body[0].line)}: the times have no dates; add a column of dates")
+    taken = {column for time in times for column in time.columns}
+    others = [c for c in range(sample.width) if c not in taken]
+    if len(times) == 1:
+        return {times[0]: others}
+    used = [c for c in others if sample.cells(c) or sample.header[-1][c]]
+    edges = [time.date for time in times]
+    spans = pairwise([*edges, sample.width] if used and used[-1] > edges[-1] else [-1, *edges])
+    groups = {time: [c for c in others if a < c < b] for time, (a, b) in zip(times, spans, strict=True)}
+    if not all(set(columns) & set(used) for columns in groups.values()):
+        found = " and ".join(quote(sample.header[-1][column]) for column in edges[:4])
+        raise InputError(f"{table.name}: {found} each hold times; choose one with --time-column")
+    return groups
+
+
+def _time_columns(sample: Sample, chosen: bool) -> list[TimeColumn]:
+    kinds, every = sample.kinds, range(sample.width)
+    counted = kinds[sample.anchor] is Kind.NUMBER
+    if counted:
+        found = [c for c in every if c == sample.anchor or _counts_time(sample, c)]
+    else:
+        found = [c for c in every if kinds[c] in (Kind.STAMP, Kind.DATE)]
+    clocks = [c for c in every if kinds[c] is Kind.CLOCK]
+    days = [c for c in every if _holds_days(sample, c)] if clocks else []
+    pairs = {d: c for d, c in zip(days, clocks, strict=False) if abs(d - c) == 1 or len(days) == 1}
+    found = sorted({*found, *pairs})
+    if chosen:
+        found = [c for c in found if sample.anchor in (c, pairs.get(c))]
+    elif len(found) == 2 and not pairs and found[1] - found[0] == 1 and Kind.STAMP in kinds:
+        found = [c for c in found if kinds[c] is Kind.STAMP]
+    elif found:
+        # The block of a tag that has nothing to show, or nothing yet, is known by its heading.
+        idle = [c for c in every[:-1] if kinds[c] in (Kind.BLANK, Kind.TEXT) and sample.named(c, TIME_NAME)]
+        found = sorted({*found, *(c for c in idle if c - 1 not in found and c + 1 not in found)})
+    return [
+        TimeColumn(c, pairs.get(c), counted and c not in pairs, _stated_offset(sample, pairs.get(c, c)))
+        for c in found
+    ]
+
+
+def _counts_time(sample: Sample, column: int) -> bool:
+    cells = sample.cells(column)
+    return bool(cells) and sample.named(column, TIME_NAME) and is_counted_time(cells[0])
+
+
+def _holds_days(sample: Sample, column: int) -> bool:
+    cells = sample.cells(column)
+    if sample.kinds[column] is Kind.STAMP:
+        return all(re.search(_MIDNIGHT, cell) for cell in cells)
+    return sample.kinds[column] is Kind.DATE or (_counts_time(sample, column) and is_packed(cells[0]))
+
+
+def _stated_offset(sample: Sample, column: int) -> int:
+    for row in reversed(sample.header):
+        match = re.search(_ZONE, row[column]) if TIME_NAME.fullmatch(row[column]) else None
+        match = match or re.fullmatch(rf"{_ZONE}[)\]]?", row[column].lstrip("(["))
+        if zone := re.fullmatch(r"(?i)\W*(time ?zone|时区)\W+(.*)", " ".join(row.cells).strip()):
+            match = re.fullmatch(_ZONE, zone[2])
+        if match:
+            minutes = 60 * int(match["hours"] or 0) + int(match["minutes"] or 0)
+            return -minutes if match["sign"] == "-" else minutes
+    return NO_OFFSET
