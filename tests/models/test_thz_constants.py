@@ -32,7 +32,7 @@ def assert_recovers(found, n, alpha):
     assert seen == pytest.approx(alpha * frequency**2, rel=0.05, abs=0.5)
 
 
-def test_real_scans_agree_with_thzpy(data):
+def test_real_scans_agree_with_thzpy_and_refuse_a_thickness_in_another_unit(data):
     rows = list(csv.DictReader((data / "thz" / "expected.csv").read_text().splitlines()))
     assert rows
     for row in rows:
@@ -41,6 +41,9 @@ def test_real_scans_agree_with_thzpy(data):
         n, alpha = (np.interp(float(row["f_THz"]), found.frequency, y) for y in found.table.T[[1, 3]])
         assert n == pytest.approx(float(row["n"]), abs=0.005), row
         assert alpha == pytest.approx(float(row["alpha_per_cm"]), rel=0.05, abs=0.5), row
+        for other_unit in (1000, 1 / 10, 1 / 25.4, 1 / 1000):
+            with pytest.raises(DataError, match="unit is mm"):
+                constants(sample, reference, float(row["thickness_mm"]) * other_unit)
 
 
 @pytest.mark.parametrize("line", [0.53, 1.38])

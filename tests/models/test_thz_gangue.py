@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -198,6 +199,14 @@ def test_labels_that_mean_nothing_give_no_calibration():
 def test_too_few_pellets_give_no_calibration():
     with pytest.raises(DataError, match="needs 10 pellets"):
         calibrate("pls", pressed(pellets=1), PHYSICS, 0, simulated=True)
+
+
+def test_a_calibration_of_format_1_still_measures():
+    """The file is `thz calibrate` of `thz simulate`, both with their defaults. Never make it anew."""
+    stored = Calibration.from_bytes("file", Path(__file__).with_name("thz_format_1.safetensors").read_bytes())
+    estimates = [stored.estimate(row) for row in pressed(3, 10, 1, (15,)).features]
+    assert np.mean([each.value for each in estimates]) == pytest.approx(15, abs=3)
+    assert stored.facts.simulated and sum(each.unlike for each in estimates) <= 1
 
 
 def test_a_damaged_or_newer_calibration_is_refused():

@@ -116,7 +116,7 @@ def test_each_watched_file_is_measured_once_when_whole_and_fresh(lab, tmp_path):
     with Served(config) as served:
         wait_for(lambda: len(stored(tmp_path, "gangue")) == 2)
         assert result(served) == first
-        (folder / "air.txt").unlink()
+        save("air.txt", b"# half written")
         save("last.txt", scan(lab, 15, 2))
         wait_for(lambda: "tried again" in served.log.read_text())
         shutil.copy(lab / "air.txt", folder)

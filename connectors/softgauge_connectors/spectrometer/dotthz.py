@@ -19,7 +19,7 @@ _UNIT = re.compile(rf"(?<![a-z])({'|'.join(MM_PER_UNIT)})(?![a-z])")
 def parse_dotthz(name: str, file: BinaryIO, selector: str, empty_beam: bool) -> Scan:
     try:
         with h5py.File(file, "r") as root:
-            measurement, _, dataset = selector.strip("/").partition("/")
+            measurement, _, dataset = selector.replace("\\", "/").strip("/").partition("/")
             if not measurement:
                 measurement = _only_measurement(name, root)
             group = _member(name, root, measurement, h5py.Group)

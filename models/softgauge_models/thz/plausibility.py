@@ -10,6 +10,8 @@ _THICKNESS_MM = (0.005, 100.0)
 _LEAST_INDEX, MOST_INDEX = 1.008, 20.0
 _SLACK = 0.25
 """In nepers: how much a thick sample can change the field just by shifting the focus."""
+_GAIN_BAND_THZ = 0.05
+"""A gain over less than this may be a water line that changed between the two scans."""
 
 
 def check_thickness(name: str, thickness_mm: float) -> None:
@@ -37,7 +39,7 @@ def check_delay(pair: Pair, delay: float) -> None:
 def check_loss(pair: Pair, frequency: Floats, absorbed: Floats, amplitudes: Floats) -> None:
     """`absorbed` is the field's loss inside the slab, in nepers, and NaN where no index fits."""
     strong = (amplitudes[1] > 0.1 * amplitudes[1].max()) & (frequency > 0.25)
-    if np.count_nonzero(strong & ~(absorbed > -_SLACK)) * (frequency[1] - frequency[0]) >= 0.1:
+    if np.count_nonzero(strong & ~(absorbed > -_SLACK)) * (frequency[1] - frequency[0]) >= _GAIN_BAND_THZ:
         raise DataError(
             f"{pair.sample.name} transmits more than a slab of this delay and a thickness of "
             f"{pair.thickness_mm:g} mm can; check that the thickness's unit is mm, and that the reference "

@@ -42,7 +42,7 @@ def solve_index(start: Complexes, depth: Floats, echoes: Complexes) -> Complexes
             if len(echoes):
                 reflected = (now - 1) * inverse
                 bounce = reflected * np.exp(2 * spin * now)
-                series, derivative = _echo_series(reflected * bounce, echoes[:, active])
+                series, derivative = _echo_series(reflected * bounce, echoes.take(active, axis=1))
                 factor *= series
                 slope += derivative / series * bounce * (4 * inverse**2 + 2 * spin * reflected)
             miss = spin * (now - start[active]) + np.log(np.abs(factor)) + 1j * np.angle(factor)
@@ -59,8 +59,8 @@ def solve_index(start: Complexes, depth: Floats, echoes: Complexes) -> Complexes
 
 def _echo_series(trip: Complexes, shares: Complexes) -> tuple[Complexes, Complexes]:
     """Give 1 + the sum of shares[m] * trip ** (m + 1), and its derivative, by Horner's rule."""
-    series, derivative = np.zeros_like(trip), np.zeros_like(trip)
-    for share in (*shares[::-1], 1.0):
+    series, derivative = shares[-1], np.zeros_like(trip)
+    for share in (*shares[-2::-1], 1.0):
         derivative = derivative * trip + series
         series = series * trip + share
     return series, derivative

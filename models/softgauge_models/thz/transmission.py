@@ -129,7 +129,8 @@ def transmit(pairs: Sequence[Pair], echoes: int) -> Transmission:
     frequency, spectra, usable = frequency[kept], spectra[..., kept], usable[:, kept]
     weight = usable * level[0, :, kept] / frequency**2
     phase = _anchored_phase(pairs, frequency, spectra, weight) + 2 * np.pi * frequency * delay
-    shares = np.conj(np.fft.rfft(repeats, length)[..., kept] / spectra[1])  # to the sign of n + ik
+    # The conjugate turns the transform's sign to that of n + ik.
+    shares = np.conj(np.fft.rfft(repeats, length)[..., kept] * (1 / spectra[1]))
     return Transmission(time, frequency, traces, spectra, usable, phase, shares)
 
 

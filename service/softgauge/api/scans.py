@@ -59,7 +59,5 @@ async def upload_scan(
     try:
         record = await gauge.upload(who, file, content, thickness_mm)
     except OSError as error:
-        raise HTTPException(
-            503, f"the gauge cannot read its calibration or reference: {error.strerror}"
-        ) from None
+        raise HTTPException(503, f"the gauge cannot read its calibration or reference: {error}") from None
     return answer(orjson.Fragment(record.body))

@@ -22,9 +22,13 @@ class References:
         """Read `source`. Where it is None, or is the sample's file, give the reference in that file."""
         if source is not None and not (sample.reference and Path(source) == _file(sample)):
             return self._read(str(source))
-        if sample.reference is None:
-            raise InputError(f"{sample.name} holds no scan of the empty beam; give a reference file")
-        return sample.reference
+        return own_reference(sample)
+
+
+def own_reference(sample: Scan) -> Scan:
+    if sample.reference is None:
+        raise InputError(f"{sample.name} holds no scan of the empty beam; give a reference file")
+    return sample.reference
 
 
 def slab_of(sample: Scan, reference: Scan, thickness_mm: float | None) -> Slab:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from softgauge.gangue.measure import Measurement, load_calibration, measure
 from softgauge.gangue.result import Result
-from softgauge.gangue.slabs import References
+from softgauge.gangue.slabs import own_reference
 from softgauge.live.scan_folder import ScanFolder
 from softgauge.reasons import Reason
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading
 from softgauge_connectors.record import Record
-from softgauge_connectors.spectrometer import parse_scan
+from softgauge_connectors.spectrometer import parse_scan, read_scan
 from softgauge_models.errors import DataError
 
 if TYPE_CHECKING:
@@ -80,9 +80,12 @@ class Gauge:
     def _measure(self, file: str, content: bytes, thickness_mm: float | None) -> Measurement:
         """The calibration and the reference are read each time, so that either can be replaced in service."""
         settings, sample = self._settings, parse_scan(file, content)
-        reference = References().of(sample, settings.reference)
-        calibration = load_calibration(settings.calibration)
-        return measure(calibration, sample, reference, thickness_mm)
+        try:
+            calibration = load_calibration(settings.calibration)
+            reference = settings.reference and read_scan(settings.reference, empty_beam=True)
+        except (InputError, DataError) as error:
+            raise OSError(str(error)) from None  # as when one is missing: the scan is not at fault
+        return measure(calibration, sample, reference or own_reference(sample), thickness_mm)
 
     async def _issue(self, who: str, file: str, found: Measurement, age: int, digest: str | None) -> Record:
         service, note, now = self._service, self._note, self._service.now()
