@@ -66,25 +66,27 @@ class Advisor:
         present = level - self._offset
         slack = max(move, 2 * self._noise)
         floor, ceiling = present - slack + 1.5 * min(motion, 0), present + slack + 1.5 * max(motion, 0)
-        if not math.isnan(now.setpoint):
-            self._last = now.setpoint
-        elif math.isnan(self._last) or now.manual:
-            self._last = present
+        known = not math.isnan(now.setpoint)
+        if math.isnan(self._last) or not in_use:
+            self._last = now.setpoint if known else present
         if math.isnan(now.wanted):
-            self._last = _clip(self._last, floor, ceiling)
+            self._last = now.setpoint if known else _clip(self._last, floor, ceiling)
             return math.nan, False
 
         wanted = now.wanted - self._offset
         value = _clip(wanted, floor, ceiling) if in_use else wanted
-        margin = 3 * self._noise if math.isnan(now.setpoint) else math.inf
-        if not now.may_raise:
-            value = min(value, self._last if self._last < present + margin else present)
-        if not now.may_lower:
-            value = max(value, self._last if self._last > present - margin else present)
-        value = _clip(_clip(value, self._last - move, self._last + move), self.low, self.high)
-        if (value > self._last and not now.may_raise) or (value < self._last and not now.may_lower):
+        value = _clip(value, self._last - move, self._last + move)
+        if known:
+            value = _clip(value, now.setpoint - move, now.setpoint + move)
+        # Against a constraint, advice stays where the input is. Following the gauge's noise would ratchet it.
+        near = abs(self._last - present) <= 3 * self._noise
+        still = now.setpoint if known else self._last if near else present
+        least, most = self.low if now.may_lower else still, self.high if now.may_raise else still
+        if least > self.high or most < self.low:
             return math.nan, False
-        self._last = value
+        if not least <= value <= most:
+            value = _clip(_clip(value, least, most), self._last - move, self._last + move)
+        self._last = value = _clip(value, self.low, self.high)
         return value, value != wanted
 
     def _watch(self, measured: float) -> tuple[float, float]:

@@ -52,11 +52,11 @@ class Process:
     def aim(self) -> int:
         """The step at which advice means the target to be at its setpoint.
 
-        A quick response is aimed at its end. A slow one is aimed earlier, since waiting for it to settle
+        That is one lag after the dead time, or half of a long one: waiting for a slow response to settle
         would leave each disturbance standing for hours.
         """
         dead_time, lag = self.control.response.dead_time, self.control.response.lag
-        return dead_time + 1 + math.ceil(min(3 * lag, max(lag / 2, dead_time)))
+        return dead_time + 1 + math.ceil(min(lag, max(lag / 2, dead_time)))
 
     @cached_property
     def leverage(self) -> float:

@@ -1,0 +1,1 @@
+"""Programs to copy. They use softgauge only through its HTTP API."""
