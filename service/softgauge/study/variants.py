@@ -33,7 +33,7 @@ class Effort:
     fine_tunes: int
 
 
-QUICK = Effort("quick", 2400, 0.5, 16, 10, 1 / 6, flock=6, rounds=3, series=12, fine_tunes=48)
+QUICK = Effort("quick", 2400, 0.5, 16, 10, 1 / 6, flock=6, rounds=3, series=16, fine_tunes=48)
 FULL = Effort("full", 20_000, 1.0, None, None, 1.0, flock=10, rounds=8, series=100, fine_tunes=400)
 
 
