@@ -5,7 +5,20 @@ from collections.abc import Callable
 
 import typer
 
-from softgauge.cli import backup, browse, cert, check, init, inspecting, model, service, stored, study, thz
+from softgauge.cli import (
+    backup,
+    browse,
+    cert,
+    check,
+    demo,
+    init,
+    inspecting,
+    model,
+    service,
+    stored,
+    study,
+    thz,
+)
 from softgauge.cli.console import fail
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
@@ -17,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
-    "Run": {"serve": service.serve, "model": model.model},
+    "Run": {"demo": demo.demo, "serve": service.serve, "model": model.model, "simulate": demo.simulate},
     "Set up": {
         "inspect": inspecting.inspect,
         "init": init.init,
