@@ -14,10 +14,10 @@ from softgauge_models.member import Member
 REFIT_EVERY = 30
 """Usable rows."""
 TEMPERS = {
-    "autoregression": Temper(memory=10_000, shrinkage=0.1, doubt=300, reads_inputs=False),
-    "linear-cautious": Temper(memory=10_000, shrinkage=0.5, doubt=1000),
-    "linear-slow": Temper(memory=10_000, shrinkage=0.005, doubt=30),
-    "linear-fast": Temper(memory=300, shrinkage=0.03, doubt=10),
+    "autoregression": Temper(memory=10_000, shrinkage=0.1, doubt=1000, reads_inputs=False),
+    "linear-cautious": Temper(memory=10_000, shrinkage=0.5, doubt=2000),
+    "linear-slow": Temper(memory=10_000, shrinkage=0.01, doubt=400),
+    "linear-fast": Temper(memory=500, shrinkage=0.05, doubt=70, reads_levels=False),
 }
 
 
@@ -39,9 +39,9 @@ class Baselines:
 
     @property
     def reach(self) -> float:
-        """The width of the target's usual range, infinite until it is known. Larger errors are outliers."""
+        """The width of the target's usual range, or infinity if it has none. Larger errors are outliers."""
         width = float(self.norms.width[0])
-        return width if width >= 0 else np.inf
+        return width if width > 0 else np.inf
 
     def refits(self, usable: Bools) -> Bools:
         """Tell after which of the coming rows a refit is due."""
@@ -58,7 +58,7 @@ class Baselines:
 
     def _refit(self, rows: Floats) -> None:
         lesson = self.examples.take()
-        if len(lesson.features) and 0 < self.reach < np.inf:
+        if len(lesson.features) and self.reach < np.inf:
             for member in self.linear.values():
                 member.learn(lesson, self.reach)
             best, without = np.min([member.losses for member in self.linear.values()], axis=0)

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge_models.arrays import Floats, kernel
-from softgauge_models.ensemble.ledger import Arrivals
+from softgauge_models.ensemble.ledger import Arrivals, evidence
 
 EAGERNESS = 0.05
 """What one truth adds to a member's log weight when it beats the blend by the blend's mean error."""
-MEMORY = 2000
+MEMORY = 1500
 DISGRACE = -6.0
-"""The lowest log weight. From here a member that has become the best is back within an hour or two."""
+"""The lowest log weight. From here a member that has become the best is back within a few hours."""
 ERROR_MEMORY = 1000
 WILD = 20.0
 """A member loses its say when it is this many times the smoother's error away from the smoother."""
@@ -34,6 +34,7 @@ class Blended:
 class Blend:
     def __init__(self, members: int, horizon: int, *, network_alone: bool) -> None:
         self._network_alone = network_alone
+        self._eagerness = EAGERNESS * evidence(horizon)
         self.waiting = np.full((horizon, horizon, members + 1), np.nan)
         self.credit = np.zeros((horizon, members))
         self.errors = np.zeros((horizon, members + 1))
@@ -48,7 +49,7 @@ class Blend:
         count, members, horizon = paths.shape
         blended = Blended(np.empty((count, horizon)), np.empty((count, members)), np.empty((count, horizon)))
         _advance(
-            paths, roughness, arrivals.clock, arrivals.truth, reach, self._network_alone,
+            paths, roughness, arrivals.clock, arrivals.truth, reach, self._eagerness, self._network_alone,
             self.waiting, self.credit, self.errors, self.counts,
             blended.value, blended.weights, blended.error,
         )  # fmt: skip
@@ -56,7 +57,9 @@ class Blend:
 
 
 @kernel
-def _learn(said: Floats, truth: float, reach: float, credit: Floats, errors: Floats, counts: Floats) -> None:
+def _learn(
+    said: Floats, truth: float, reach: float, eagerness: float, credit: Floats, errors: Floats, counts: Floats
+) -> None:
     own = len(credit)
     cap = max(reach, 10 * errors[own])
     loss = min(abs(said[own] - truth), cap)
@@ -71,12 +74,13 @@ def _learn(said: Floats, truth: float, reach: float, credit: Floats, errors: Flo
             counts[m] = min(counts[m] + 1, ERROR_MEMORY)
             errors[m] += (missed - errors[m]) / counts[m]
             regret = (loss - missed) / (errors[own] + 1e-9 * abs(truth) + 1e-300)
-            credit[m] = max(credit[m] + EAGERNESS * min(max(regret, -2.0), 2.0), DISGRACE)
+            credit[m] = max(credit[m] + eagerness * min(max(regret, -2.0), 2.0), DISGRACE)
 
 
 @kernel
 def _advance(
-    paths: Floats, roughness: Floats, clock: int, truth: Floats, reach: float, network_alone: bool,
+    paths: Floats, roughness: Floats, clock: int, truth: Floats, reach: float, eagerness: Floats,
+    network_alone: bool,
     waiting: Floats, credit: Floats, errors: Floats, counts: Floats,
     value: Floats, weights: Floats, error: Floats,
 ) -> None:  # fmt: skip
@@ -86,7 +90,7 @@ def _advance(
         for step in range(horizon):
             if np.isfinite(truth[now]) and np.isfinite(truth[now - 1 - step]):
                 said = waiting[(clock + now - 1 - step) % horizon, step]
-                _learn(said, truth[now], reach, credit[step], errors[step], counts[step])
+                _learn(said, truth[now], reach, eagerness[step], credit[step], errors[step], counts[step])
         for step in range(horizon):
             said, anchor = waiting[(clock + i) % horizon, step], paths[i, SMOOTHER, step]
             tether = WILD * (errors[step, SMOOTHER] + roughness[i]) + 1e-3 * abs(anchor) + 1e-300

@@ -125,7 +125,7 @@ class Ensemble:
         return rows
 
     def _arrays(self) -> State:
-        """Name everything that has been learned: each array that a part holds."""
+        """Name everything that has been learned: each public array that a part holds."""
         baselines = self._baselines
         parts = {
             "ensemble": self,
@@ -143,5 +143,5 @@ class Ensemble:
             f"{owner}.{name}": array
             for owner, part in parts.items()
             for name, array in vars(part).items()
-            if isinstance(array, np.ndarray)
+            if isinstance(array, np.ndarray) and not name.startswith("_")
         }

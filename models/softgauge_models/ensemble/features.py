@@ -24,6 +24,11 @@ PATIENCE = 3
 """An input is missing once it has had no value in this many rows."""
 
 
+def levels(inputs: int) -> list[int]:
+    """Give the places of the features that say where a signal stands, rather than how it has moved."""
+    return [OWN - 3, OWN - 2, OWN - 1, *range(OWN + EACH - 1, OWN + EACH * inputs, EACH)]
+
+
 @dataclass(frozen=True)
 class Situation:
     smoothed: Smoothed
@@ -43,7 +48,8 @@ class Describer:
         smoothed = self._smoother.smooth(target_of(rows), count)
         signals = rows.T.copy()
         features, missing = np.zeros((count, OWN + EACH * inputs)), np.empty((count, inputs), np.bool_)
-        _target(signals[0], smoothed.level, smoothed.roughness, norms.usual, norms.recent, features)
+        usual, recent, width = norms.usual[0], norms.recent[0], norms.width[0]
+        _target(signals[0], smoothed.level, smoothed.roughness, usual, recent, width, features)
         _inputs(signals, norms.usual, features, missing)
         _limit(features, norms.width)
         return Situation(smoothed, features, missing)
@@ -68,8 +74,9 @@ def _spans(signal: Floats, origin: int, edges: Floats, centre: float, out: Float
 
 @kernel
 def _target(
-    target: Floats, level: Floats, roughness: Floats, usual: Floats, recent: Floats, features: Floats
-) -> None:
+    target: Floats, level: Floats, roughness: Floats, usual: float, recent: float, width: float,
+    features: Floats,
+) -> None:  # fmt: skip
     for i in range(len(level)):
         origin, out = len(target) - len(level) + i, features[i]
         values = _spans(target, origin, TARGET_LAGS, level[i], out)
@@ -80,9 +87,9 @@ def _target(
         out[OWN - 6] = lowest - level[i]  # these three tell skewed noise, whose median is not its mean
         out[OWN - 5] = highest - level[i]
         out[OWN - 4] = roughness[i]
-        out[OWN - 3] = (1 - values / TARGET_LAGS[-1]) * roughness[i]  # a plant drifts after a start
-        out[OWN - 2] = recent[0] - level[i]  # and is steered back to where it usually runs
-        out[OWN - 1] = usual[0] - level[i]
+        out[OWN - 3] = (1 - values / TARGET_LAGS[-1]) * width  # a plant drifts after a start
+        out[OWN - 2] = recent - level[i]  # and is steered back to where it usually runs
+        out[OWN - 1] = usual - level[i]
 
 
 @kernel

@@ -11,18 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softgauge_models.arrays import Floats, Ints, kernel
-from softgauge_models.ensemble.ledger import Arrivals
+from softgauge_models.ensemble.last_value import LOOKBACK
+from softgauge_models.ensemble.ledger import Arrivals, evidence
 
 MISSES = 0.05
-PACE = 0.02
+PACE = 0.01
 """How far a miss raises the log of the multiple."""
-NORMAL = 2.06
-"""The multiple that is right for normal errors when the scale is their mean size."""
+FIRST = 2.2
+"""The multiple to start from. Normal errors would need 2.06 times their mean size."""
 SOFTNESS = 0.1
 """The share of a bound over which a hit turns into a miss, so that rounding cannot tip the tracking."""
-ROUGH_SHARE = 0.5
+ROUGH_SHARE = 0.4
+"""How much of the members' long-run error is taken to follow the roughness."""
+RECENT, RECENT_SHARE = 40, 0.25
+"""The errors of about this many newest truths make up this share of the scale."""
 LIKELY = 0.6
 """A move is a trend when it is this share of the way to the bound behind it: about five times in six."""
+LOWER, UPPER, VALUE = range(3)
+NOW, USUAL, READINGS, PRESENT = range(4)
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,12 @@ class Bounds:
 
 class Interval:
     def __init__(self, horizon: int) -> None:
-        self.waiting = np.full((horizon, horizon, 2), np.nan)
-        self.multiples = np.full((horizon, 2), NORMAL)
+        self._pace = PACE * np.sqrt(evidence(horizon))
+        self.waiting = np.full((horizon, horizon, 3), np.nan)
+        self.multiples = np.full((horizon, 2), FIRST)
+        self.recent_error = np.zeros(horizon)
         self.judged = np.zeros(horizon)
-        self.roughness = np.zeros(3)
-        """At the newest reading; its long-run mean; and how many readings there have been."""
+        self.roughness = np.zeros(4)
 
     def advance(
         self, value: Floats, error: Floats, roughness: Floats, age: Ints, arrivals: Arrivals, reach: float
@@ -52,45 +59,60 @@ class Interval:
         """Learn from each row's reading, then bound its path. `age` is that of the newest reading."""
         bounds = Bounds(np.empty_like(value), np.empty_like(value))
         _advance(
-            value, error, roughness, age, arrivals.clock, arrivals.readings, reach,
-            self.waiting, self.multiples, self.judged, self.roughness, bounds.lower, bounds.upper,
+            value, error, roughness, age, arrivals.clock, arrivals.readings, reach, self._pace,
+            self.waiting, self.multiples, self.recent_error, self.judged, self.roughness,
+            bounds.lower, bounds.upper,
         )  # fmt: skip
         return bounds
 
 
 @kernel
-def _track(bounds: Floats, reading: float, multiples: Floats) -> None:
-    edge = SOFTNESS * (bounds[1] - bounds[0]) / 2
-    for side in range(2):
-        beyond = reading - bounds[1] if side else bounds[0] - reading
+def _follow(rough: Floats, roughness: float, age: int, reach: float) -> None:
+    """Keep the roughness up to date. After a gap, twice the usual stands in for the readings it lacks."""
+    rough[PRESENT] = 0.0 if age >= LOOKBACK else 0.95 * rough[PRESENT] + 0.05 * (age == 0)
+    if age == 0:
+        rough[READINGS] = min(rough[READINGS] + 1, 1000.0)
+        rough[USUAL] += (min(roughness, reach) - rough[USUAL]) / rough[READINGS]
+        rough[NOW] = rough[PRESENT] * roughness + (1 - rough[PRESENT]) * max(roughness, 2 * rough[USUAL])
+
+
+@kernel
+def _track(issued: Floats, reading: float, pace: float, multiples: Floats) -> None:
+    edge = SOFTNESS * (issued[UPPER] - issued[LOWER]) / 2
+    for side in (LOWER, UPPER):
+        beyond = reading - issued[UPPER] if side == UPPER else issued[LOWER] - reading
         missed = min(max(0.5 + beyond / edge, 0.0), 1.0)
-        multiples[side] = min(max(multiples[side] * (1 + PACE * (missed - MISSES)), 0.5), 20.0)
+        multiples[side] = min(max(multiples[side] * (1 + pace * (missed - MISSES)), 0.5), 20.0)
 
 
 @kernel
 def _advance(
     value: Floats, error: Floats, roughness: Floats, age: Ints, clock: int, readings: Floats, reach: float,
-    waiting: Floats, multiples: Floats, judged: Floats, rough: Floats, lower: Floats, upper: Floats,
+    pace: Floats, waiting: Floats, multiples: Floats, recent: Floats, judged: Floats, rough: Floats,
+    lower: Floats, upper: Floats,
 ) -> None:  # fmt: skip
     count, horizon = value.shape
     for i in range(count):
         now = horizon + i
-        if age[i] == 0:
-            rough[0], rough[2] = roughness[i], min(rough[2] + 1, 1000.0)
-            rough[1] += (min(rough[0], max(reach, 10 * rough[1])) - rough[1]) / rough[2]
         for step in range(horizon):
             if np.isfinite(readings[now]) and np.isfinite(readings[now - 1 - step]):
-                _track(waiting[(clock + now - 1 - step) % horizon, step], readings[now], multiples[step])
-                judged[step] = min(judged[step] + 1, 1e6)
+                issued = waiting[(clock + now - 1 - step) % horizon, step]
+                _track(issued, readings[now], pace[step], multiples[step])
+                judged[step] += 1
+                recent[step] += (abs(readings[now] - issued[VALUE]) - recent[step]) / min(
+                    judged[step], RECENT
+                )
+        _follow(rough, roughness[i], age[i], reach)
         # The first few readings say nothing about how far the signal moves, so its size stands in.
-        size = abs(value[i, 0]) if value[i, 0] != 0 else 1.0
-        least = size * (1e-6 + 0.02 * 0.75 ** rough[2])
-        swell = 1 - ROUGH_SHARE + ROUGH_SHARE * (rough[0] + least) / (rough[1] + least)
+        least = (abs(value[i, 0]) if value[i, 0] != 0 else 1.0) * (1e-6 + 0.02 * 0.75 ** rough[READINGS])
+        swell = 1 - ROUGH_SHARE + ROUGH_SHARE * (rough[NOW] + least) / (rough[USUAL] + least)
         for step in range(horizon):
-            guess = (max(rough[0], rough[1]) + least) * np.sqrt(1 + step / 4)
+            learned = (1 - RECENT_SHARE) * error[i, step] * swell + RECENT_SHARE * recent[step]
+            guess = (max(rough[NOW], rough[USUAL]) + least) * np.sqrt(1 + step / 4)
             trust = judged[step] ** 2 / (judged[step] ** 2 + (30 + 2 * step) ** 2)
-            scale = trust * error[i, step] * swell + (1 - trust) * guess + least
+            scale = trust * max(learned, rough[NOW] / 4) + (1 - trust) * guess + least
             scale *= np.sqrt(1 + age[i] / (step + 8))
             issued = waiting[(clock + i) % horizon, step]
-            lower[i, step] = issued[0] = value[i, step] - multiples[step, 0] * scale
-            upper[i, step] = issued[1] = value[i, step] + multiples[step, 1] * scale
+            issued[VALUE] = value[i, step]
+            lower[i, step] = issued[LOWER] = value[i, step] - multiples[step, LOWER] * scale
+            upper[i, step] = issued[UPPER] = value[i, step] + multiples[step, UPPER] * scale

@@ -12,6 +12,11 @@ from softgauge_models.arrays import Bools, Floats, Ints, kernel
 from softgauge_models.ensemble.features import Situation
 
 
+def evidence(horizon: int) -> Floats:
+    """Say how much one truth tells at each step. Far ahead, neighbouring origins share most of an error."""
+    return np.minimum(16 / np.arange(1, horizon + 1), 1.0)
+
+
 @dataclass(frozen=True)
 class Arrivals:
     """The truth that a block of rows brings. It is NaN in rows that may not be learned from."""

@@ -11,12 +11,14 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from softgauge_models.arrays import Bools, Floats, kernel
-from softgauge_models.ensemble.features import EACH, OWN, Describer, Situation
+from softgauge_models.ensemble.features import EACH, OWN, Describer, Situation, levels
 from softgauge_models.ensemble.last_value import LOOKBACK
 from softgauge_models.ensemble.ledger import Lesson
 
 MATERIAL = 1.1
 """An input matters when the error without it is this many times the error with it."""
+HUBER = 1.0
+"""Errors are clipped at this many times their mean size."""
 SCALE_MEMORY = 500
 WORTH_MEMORY = 3000
 
@@ -30,8 +32,10 @@ class Temper:
     shrinkage: float
     """The ridge penalty, as a share of each feature's own sum of squares."""
     doubt: float
-    """A further penalty, worth this many origins, that counts only while there are few."""
+    """Adds (doubt / origins)² to the shrinkage, which keeps a young model modest."""
     reads_inputs: bool = True
+    reads_levels: bool = True
+    """A short memory holds too few of a signal's slow swings to learn from where it stands."""
 
 
 class Linear:
@@ -78,10 +82,11 @@ class Linear:
         errors = np.where(known, lesson.misses - fitted, 0.0).clip(-reach, reach)
         self._weigh_inputs(lesson, errors, known)
         self.error += news / count * (np.abs(errors) / rough - known * self.error).sum(axis=0)
-        weighted, limit = (features / rough).T, self.error * rough
+        weighted = (features / rough).T
+        limit = HUBER * self.error * rough + np.abs(fitted) / 2  # so that a wild fit cannot confirm itself
         self.gram = fade * self.gram + weighted @ features
         self.moments = fade * self.moments + weighted @ (fitted + errors.clip(-limit, limit))
-        self._solve(temper.shrinkage + temper.doubt / self.origins[0])
+        self._solve(temper.shrinkage + (temper.doubt / self.origins[0]) ** 2)
 
     def _weigh_inputs(self, lesson: Lesson, errors: Floats, known: Bools) -> None:
         losses = np.abs(errors).sum(axis=1)[None, None, :].repeat(2, 0).repeat(self.losses.shape[1], 1)
@@ -97,6 +102,8 @@ class Linear:
         """Solve in units of each feature's own size. A feature that never varied gets no coefficient."""
         size = np.sqrt(self.gram.diagonal())[:, None]
         unit = np.divide(1.0, size, out=np.zeros_like(size), where=size > 1e-100)
+        if not self._temper.reads_levels:
+            unit[levels(self._inputs)] = 0
         system = self.gram * unit * unit.T + penalty * np.eye(len(unit))
         self.coefficients = np.ascontiguousarray(dposv(system, self.moments * unit)[1] * unit)
 
