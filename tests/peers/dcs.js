@@ -8,7 +8,7 @@ function variant(type, value) {
   return { dataType: ua.DataType[type], value };
 }
 
-async function start({ port, folder, tags = {}, decoy, limit, secure, password }) {
+async function start({ port, folder, tags = {}, decoy, limit, secure, password, channelLifetime, capabilities }) {
   const trust = new ua.OPCUACertificateManager({ rootFolder: folder, automaticallyAcceptUnknownCertificate: false });
   const userTrust = new ua.OPCUACertificateManager({ rootFolder: `${folder}/users` });
   const limits = ["maxNodesPerRead", "maxNodesPerBrowse", "maxNodesPerWrite", "maxMonitoredItemsPerCall"];
@@ -22,8 +22,10 @@ async function start({ port, folder, tags = {}, decoy, limit, secure, password }
     securityPolicies: secure ? [ua.SecurityPolicy.Basic256Sha256] : [ua.SecurityPolicy.None],
     allowAnonymous: !password,
     userManager: { isValidUser: (user, given) => user === "softgauge" && given === password },
+    defaultSecureTokenLifetime: channelLifetime,
     maxConnectionsPerEndpoint: 200,
     serverCapabilities: {
+      ...capabilities,
       maxSessions: 200,
       operationLimits: limit ? Object.fromEntries(limits.map((name) => [name, limit])) : {},
     },
@@ -49,7 +51,7 @@ async function stop({ port }) {
   plants.delete(port);
 }
 
-function add({ port, name, value, type = "Double", unit, range, description, history, page, writable, ignores }) {
+function add({ port, name, value, type = "Double", unit, range, description, history, page, paging, writable, ignores }) {
   const { space, namespace, area, tags, writes } = plants.get(port);
   const accessLevel = writable ? "CurrentRead | CurrentWrite" : "CurrentRead";
   const options = { componentOf: area, browseName: name, nodeId: `s=${name}`, dataType: type, description };
@@ -61,7 +63,7 @@ function add({ port, name, value, type = "Double", unit, range, description, his
       })
     : namespace.addVariable({ ...options, accessLevel, userAccessLevel: accessLevel });
   tags.set(name, { node, type });
-  if (history) keepHistory(space, node, type, history, page);
+  if (history) keepHistory(space, node, type, history, page, paging);
   node.setValueFromSource(variant(type, value));
   if (writable) {
     // Like a Siemens or Kepware server, it takes the value and nothing else.
@@ -74,7 +76,8 @@ function add({ port, name, value, type = "Double", unit, range, description, his
   }
 }
 
-function keepHistory(space, node, type, history, page) {
+// Pages are followed properly, unless `paging` is "cut" (no continuation point) or "stuck" (the same page again).
+function keepHistory(space, node, type, history, page, paging) {
   const samples = history.map(
     ([ago, value, status = "Good"]) =>
       new ua.DataValue({
@@ -90,9 +93,12 @@ function keepHistory(space, node, type, history, page) {
   };
   space.installHistoricalDataNode(node, { historian });
   const read = node._historyRead.bind(node);
-  node._historyRead = (context, details, ...rest) => {
+  node._historyRead = (context, details, range, encoding, continuation, done) => {
     details.numValuesPerNode = page ?? details.numValuesPerNode;
-    return read(context, details, ...rest);
+    read(context, details, range, encoding, paging === "stuck" ? {} : continuation, (error, result) => {
+      if (paging === "cut") result.continuationPoint = null;
+      done(error, result);
+    });
   };
 }
 

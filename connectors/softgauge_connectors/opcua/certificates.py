@@ -1,24 +1,21 @@
 """Our own certificate, and the lists of the servers and clients that we trust, as files in one folder."""
 
-import ipaddress
 import os
 import secrets
 import socket
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from filelock import FileLock
 
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.opcua.self_signed import self_signed
 
-_LIFETIME = timedelta(days=20 * 365)
-_BACKDATED = timedelta(days=30)  # a PLC whose clock is slow must not find it too new
 _MOST_REFUSED = 20
 
 
@@ -121,11 +118,12 @@ class Certificates:
         self.key = folder / "softgauge.key"
         self.servers = TrustList(folder / "servers")
         self.clients = TrustList(folder / "clients")
+        self.pins = folder / "servers" / "namespaces.json"
 
     def identity(self, hosts: Iterable[str] = ()) -> Identity:
         """Load our certificate. It is made only if there is none, since the plant must trust each new one."""
         if not self.own.exists():
-            self.own.parent.mkdir(parents=True, exist_ok=True)
+            _make_private(self.own.parent)
             with FileLock(self.own.with_suffix(".lock")):
                 if not self.own.exists():
                     self._make([socket.gethostname(), "localhost", "127.0.0.1", *hosts])
@@ -136,57 +134,14 @@ class Certificates:
 
     def _make(self, hosts: list[str]) -> None:
         key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
-        certificate = _self_signed(key, hosts)
+        certificate = self_signed(key, hosts)
         plain = serialization.NoEncryption()
-        _write(
+        write_whole(
             self.key,
             key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, plain),
             0o600,
         )
-        _write(self.own, der(certificate), 0o644)
-
-
-def _self_signed(key: rsa.RSAPrivateKey, hosts: list[str]) -> x509.Certificate:
-    """Make an application instance certificate, with the fields that OPC UA Part 6, 6.2.2 requires."""
-    serial = secrets.token_hex(6)
-    common, maker = (NameOID.COMMON_NAME, f"softgauge {serial}"), (NameOID.ORGANIZATION_NAME, "softgauge")
-    name = x509.Name([x509.NameAttribute(*common), x509.NameAttribute(*maker)])
-    names = [
-        x509.UniformResourceIdentifier(f"urn:softgauge:{serial}"),
-        *map(_host_name, dict.fromkeys(hosts)),
-    ]
-    usage = x509.KeyUsage(
-        digital_signature=True,
-        content_commitment=True,
-        key_encipherment=True,
-        data_encipherment=True,
-        key_agreement=False,
-        key_cert_sign=True,
-        crl_sign=False,
-        encipher_only=False,
-        decipher_only=False,
-    )
-    roles = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])
-    now = datetime.now(UTC)
-    return (
-        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
-        .not_valid_before(now - _BACKDATED)
-        .not_valid_after(now + _LIFETIME)
-        .add_extension(x509.SubjectAlternativeName(names), critical=False)
-        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-        .add_extension(usage, critical=True)
-        .add_extension(roles, critical=False)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(key.public_key()), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-
-
-def _host_name(host: str) -> x509.GeneralName:
-    try:
-        return x509.IPAddress(ipaddress.ip_address(host))
-    except ValueError:
-        return x509.DNSName(host.encode("idna").decode())
+        write_whole(self.own, der(certificate))
 
 
 def _certificates(folder: Path) -> Iterator[x509.Certificate]:
@@ -196,18 +151,25 @@ def _certificates(folder: Path) -> Iterator[x509.Certificate]:
 
 
 def _save(certificate: x509.Certificate, folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{fingerprint(certificate)}.der"
     if not path.exists():
-        _write(path, der(certificate), 0o644)
+        write_whole(path, der(certificate))
     return path
 
 
-def _write(path: Path, content: bytes, mode: int) -> None:
+def write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
     """Write a whole file or none, with its mode set from the first byte."""
+    _make_private(path.parent)
     draft = path.with_suffix(f".{secrets.token_hex(4)}")
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
+
+
+def _make_private(folder: Path) -> None:
+    """Make each missing folder for its owner alone, since the state folder may be one of them."""
+    for each in (*reversed(folder.parents), folder):
+        if not each.is_dir():
+            each.mkdir(mode=0o700, exist_ok=True)

@@ -54,10 +54,11 @@ def is_missing(status: ua.StatusCode | None) -> bool:
     )
 
 
-def explain_status(status: ua.StatusCode) -> str:
+def explain_status(status: ua.StatusCode, otherwise: str = "see the server's own log") -> str:
+    """`otherwise` is the mend for a status that has none of its own."""
     if status.name in _MENDS:
         return f"{_MENDS[status.name]} ({status.name})"
-    return f"the server answers {status.name}: {status.doc.rstrip('.')}"
+    return f"the server answers {status.name} ({status.doc.rstrip('.')}); {otherwise}"
 
 
 def is_unreachable(error: Exception) -> bool:

@@ -1,7 +1,6 @@
 """The reconnect loop that the source and write-back share."""
 
 import asyncio
-import itertools
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -10,41 +9,48 @@ from softgauge_connectors.complaints import Complaints
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import LoginRefused, explain, is_unreachable
 from softgauge_connectors.opcua.login import Login, discover
+from softgauge_connectors.opcua.pins import Pins
 from softgauge_connectors.opcua.session import Session
 from softgauge_connectors.opcua.settings import ClientSettings
 from softgauge_connectors.tasks import together
 
 Work = Callable[[Session], Coroutine[Any, Any, None]]
 
-_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_LOGIN_PAUSE = 0.1, 2.0, 300.0
-
 
 class Link:
     """Keeps one session open, on the server or its standby. Nothing of a failed attempt is used again."""
 
-    def __init__(self, name: str, settings: ClientSettings, certificates: Certificates) -> None:
+    def __init__(
+        self, name: str, settings: ClientSettings, certificates: Certificates, nodes: list[str]
+    ) -> None:
+        """`nodes` are all the ids that its sessions will be asked for."""
         if settings.password:
             settings.password.reveal()  # a missing secret stops the start, where someone is watching
         self.session: Session | None = None
         self.sessions = 0
         self._settings, self._certificates = settings, certificates
         self._complaints = Complaints(name)
-        self._pins: dict[str, dict[int, str]] = {url: {} for url in settings.urls}
+        self._nodes, self._pins = nodes, {url: Pins(certificates.pins, url) for url in settings.urls}
         self._unclosed: dict[str, Login] = {}
+        self._turn = asyncio.Lock()
         self._on_trial = False
 
     async def run(self, work: Work) -> None:
         """Give each new session to `work`, until cancelled. An error from it ends that session."""
-        pause = _FIRST_PAUSE
-        for url in itertools.cycle(self._settings.urls):
-            before, longest = self.sessions, _LONGEST_PAUSE
-            try:
-                await self._attempt(url, work)
-            except Exception as error:  # whatever a server makes asyncua raise, the answer is a new session
-                self._complaints.failed(url, explain(error), "unreachable" if is_unreachable(error) else None)
-                if isinstance(error, LoginRefused):
-                    longest = _LONGEST_LOGIN_PAUSE
-            pause = _FIRST_PAUSE if self.sessions > before else min(2 * pause, longest)
+        await together(*(self._keep_trying(url, work) for url in self._settings.urls))
+
+    async def _keep_trying(self, url: str, work: Work) -> None:
+        """Each server has its own pace, and waits for its turn while the other is in use."""
+        pause = 0.0
+        while True:
+            async with self._turn:
+                before = self.sessions
+                try:
+                    await self._attempt(url, work)
+                except Exception as error:  # whatever a server makes asyncua raise, we start afresh
+                    self._complaints.failed(url, explain(error), is_unreachable(error))
+                    worked = self.sessions > before and (is_unreachable(error) or not self._on_trial)
+                    pause = _next_pause(0 if worked else pause, error)
             await asyncio.sleep(pause)
 
     async def _attempt(self, url: str, work: Work) -> None:
@@ -56,6 +62,7 @@ class Link:
             await login.open(endpoints)
             session = Session(login.client, self._pins[url])
             await session.start()
+            self._pins[url].fix(self._nodes, session.namespaces)
             self.session = session
             self.sessions += 1
             await together(session.watch(), work(session), self._announce(url))
@@ -73,3 +80,9 @@ class Link:
         self._complaints.up(url, "connected")
         await asyncio.sleep(started + trial - time.monotonic())
         self._on_trial = False
+
+
+def _next_pause(last: float, error: Exception) -> float:
+    """Give the seconds to wait. Knocking costs a stopped server nothing, but wrong logins lock accounts."""
+    least, most = (5, 300) if isinstance(error, LoginRefused) else (0.1, 1 if is_unreachable(error) else 3)
+    return min(max(3 * last, least), most)

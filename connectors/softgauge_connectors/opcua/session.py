@@ -15,6 +15,7 @@ from softgauge_connectors.opcua.certificates import Certificates, first_certific
 from softgauge_connectors.opcua.faults import LinkFault, explain, explain_status
 from softgauge_connectors.opcua.login import Login, discover
 from softgauge_connectors.opcua.node_id import parse_node, spell_node
+from softgauge_connectors.opcua.pins import Pins
 from softgauge_connectors.opcua.settings import ClientSettings
 from softgauge_connectors.times import to_millis, wall_clock
 
@@ -31,8 +32,7 @@ _VITAL_SIGNS = [
 
 
 class Session:
-    def __init__(self, client: Client, pins: dict[int, str]) -> None:
-        """`pins` is the URI that each namespace index first stood for. It outlives the session."""
+    def __init__(self, client: Client, pins: Pins) -> None:
         self.services = client.uaclient.session
         self.namespaces: list[str] = []
         self.skew: int | None = None
@@ -42,8 +42,6 @@ class Session:
 
     async def start(self) -> None:
         self.namespaces = await self._probe()
-        for index, uri in enumerate(self.namespaces):
-            self._pins.setdefault(index, uri)
 
     async def watch(self) -> None:
         """Renew the secure channel, and raise as soon as the server is silent, halted or rearranged."""
@@ -73,7 +71,7 @@ class Session:
 
     def resolve(self, text: str) -> ua.NodeId | None:
         """Give the id on this session, or None if the server lacks the namespace."""
-        uri = self._uri(text)
+        uri = self._pins.uri(text, self.namespaces)
         return (
             ua.NodeId(parse_node(text).identifier, self.namespaces.index(uri))
             if uri in self.namespaces
@@ -88,7 +86,8 @@ class Session:
         """Say what is wrong with a node that answered with this status."""
         if self.resolve(text) is not None:
             return explain_status(status)
-        return f"the server has no namespace {self._uri(text)}; it has {', '.join(self.namespaces[1:])}"
+        uri, others = self._pins.uri(text, self.namespaces), ", ".join(self.namespaces[1:])
+        return f"the server has no namespace {uri}; after nsu=, put one of {others}"
 
     async def read(
         self, nodes: Sequence[ua.NodeId | None], attribute: ua.AttributeIds = ua.AttributeIds.Value
@@ -128,10 +127,6 @@ class Session:
             results += answers
         return results
 
-    def _uri(self, text: str) -> str | int:
-        namespace = parse_node(text).namespace
-        return self._pins.get(namespace, namespace) if isinstance(namespace, int) else namespace
-
     async def _probe(self) -> list[str]:
         asked = wall_clock()
         clock, state, namespaces = (answer.Value.Value for answer in await self.read(_VITAL_SIGNS))
@@ -148,7 +143,7 @@ async def visit(url: str, settings: ClientSettings, certificates: Certificates) 
     login = Login(url, settings, certificates)
     try:
         await login.open(await discover(url, settings.timeout))
-        session = Session(login.client, {})
+        session = Session(login.client, Pins(certificates.pins, url))
         await session.start()
         yield session
     except (OSError, ua.UaError, LinkFault, ValueError) as error:

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from asyncua import ua
 
 from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.opcua.backfill import Backfill, Newest, Store
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import LinkFault, explain, is_missing
 from softgauge_connectors.opcua.feed import STAMPS, Feed
-from softgauge_connectors.opcua.history import Backfill, Newest, Store
 from softgauge_connectors.opcua.link import Link
 from softgauge_connectors.opcua.session import Session
 from softgauge_connectors.opcua.settings import SourceSettings
@@ -43,7 +43,7 @@ class OpcUaSource:
         self._settings, self._tags, self._period, self._deliver = settings, tags, period, deliver
         self._names = list(tags)
         self._interval = max(period // SAMPLES_PER_PERIOD, 1)
-        self._link = Link(f"source {name}", settings, certificates)
+        self._link = Link(f"source {name}", settings, certificates, [tag.node for tag in tags.values()])
         self._tag_faults, self._complaints = Complaints(f"source {name}"), Complaints(f"source {name}")
         self._backfill = Backfill(
             tags, period, self._interval, settings.backfill, newest, store, self._complaints
@@ -103,8 +103,8 @@ class OpcUaSource:
         if self._settings.poll or not await self._subscribe(subscription):
             await together(read_each(self._interval), self._backfill.run(session))
         else:
-            patience = self._settings.timeout / 1000
-            await together(read_each(self._period), subscription.run(patience), self._backfill.run(session))
+            listening = subscription.run(self._settings.timeout / 1000, self._complaints)
+            await together(read_each(self._period), listening, self._backfill.run(session))
 
     async def _subscribe(self, subscription: Subscription) -> bool:
         try:
@@ -112,7 +112,6 @@ class OpcUaSource:
         except ua.UaStatusCodeError as error:
             self._complaints.failed("subscription", f"{explain(error)}; polling instead")
             return False
-        self._complaints.mended("subscription")
         return True
 
     async def _wait(self, step: int, lead: int) -> bool:
@@ -128,6 +127,5 @@ class OpcUaSource:
         if (fault := tag.convert(sample)[1]) is None:
             self._tag_faults.mended(name, "is good again")
         else:
-            self._tag_faults.failed(
-                name, tag.explain(session, sample), is_missing(sample.StatusCode) or fault
-            )
+            kind = "missing" if is_missing(sample.StatusCode) else fault
+            self._tag_faults.failed(name, tag.explain(session, sample), kind)

@@ -8,6 +8,7 @@ from typing import Any
 
 from asyncua import ua
 
+from softgauge_connectors.complaints import Complaints
 from softgauge_connectors.opcua.faults import LinkFault, is_good
 from softgauge_connectors.opcua.login import SESSION_TIMEOUT
 from softgauge_connectors.opcua.session import Session
@@ -16,6 +17,7 @@ Samples = Sequence[tuple[int, ua.DataValue]]
 """Values, each with the position of its tag."""
 
 _RETRY_SECONDS = 3
+_FULL = "the server will watch no more tags, so some are read only once a period; set poll = true"
 
 
 class Subscription:
@@ -45,10 +47,15 @@ class Subscription:
         self._id, self._heard = granted.SubscriptionId, time.monotonic()
         self._keep_alive = granted.RevisedPublishingInterval * granted.RevisedMaxKeepAliveCount / 1000
 
-    async def run(self, patience: float) -> None:
+    async def run(self, patience: float, complaints: Complaints) -> None:
         """Raise once the server's keep-alive message is `patience` seconds overdue."""
         while time.monotonic() - self._heard < 2 * self._keep_alive + patience:
-            await self._monitor()
+            try:
+                await self._monitor()
+            except ua.uaerrors.BadTooManyMonitoredItems:
+                complaints.failed("subscription", _FULL)
+            else:
+                complaints.mended("subscription")
             await asyncio.sleep(_RETRY_SECONDS)
         raise LinkFault(
             "the server answers but its subscription went silent; if this recurs, set poll = true"
@@ -67,6 +74,8 @@ class Subscription:
         for position, result in zip(missing, results, strict=True):
             if is_good(result.StatusCode):
                 self._items[position] = result.MonitoredItemId
+        if any(result.StatusCode.value == ua.StatusCodes.BadTooManyMonitoredItems for result in results):
+            raise ua.uaerrors.BadTooManyMonitoredItems
 
     async def _create_items(self, positions: Sequence[int]) -> Any:
         items = [

@@ -34,7 +34,7 @@ async def check_source(
         for (name, tag), node in zip(tags.items(), nodes, strict=True):
             if node is not None and node.NamespaceIndex and isinstance(parse_node(tag.node).namespace, int):
                 mend = f'write node = "{session.spell(node)}"'
-                yield Finding("warn", name, f"a namespace index can come to mean another tag; {mend}")
+                yield Finding("warn", name, f"namespace indexes change, and URIs do not; {mend}")
         kept = sum(await has_history(session, nodes))
         yield Finding("ok", "history", f"the server keeps it for {kept} of {len(tags)} tags")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from asyncua import ua
 
-from softgauge_connectors.opcua.faults import explain_status, is_good
+from softgauge_connectors.opcua.faults import explain_status, is_good, is_missing
 from softgauge_connectors.opcua.session import Session
 
 
@@ -24,7 +24,7 @@ class SourceTag:
         if not math.isfinite(value):
             value = math.nan
         if not is_good(sample.StatusCode):
-            return value, explain_status(sample.StatusCode)
+            return value, explain_status(sample.StatusCode, "check the instrument and its link to the server")
         if not math.isnan(value):
             return value, None
         if raw is None or isinstance(raw, float):
@@ -34,9 +34,6 @@ class SourceTag:
 
     def explain(self, session: Session, sample: ua.DataValue) -> str:
         """Name the node, and say what is wrong with a sample that is not good."""
-        why = (
-            self.convert(sample)[1]
-            if is_good(sample.StatusCode)
-            else session.explain(self.node, sample.StatusCode)
-        )
+        missing = is_missing(sample.StatusCode)
+        why = session.explain(self.node, sample.StatusCode) if missing else self.convert(sample)[1]
         return f"{self.node}: {why}"

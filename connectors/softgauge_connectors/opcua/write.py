@@ -40,7 +40,8 @@ class WriteBack:
         audit: Audit,
     ) -> None:
         self._name, self._settings, self._now, self._audit = name, settings, now, audit
-        self._link = Link(f"output {name}", settings, certificates)
+        nodes = [text for tags in settings.sensors.values() for text in (tags.enable, *tags.written.values())]
+        self._link = Link(f"output {name}", settings, certificates, nodes)
         self._complaints = Complaints(f"output {name}")
         self._mailbox = Mailbox()
         self._enabled: dict[str, bool] = {}

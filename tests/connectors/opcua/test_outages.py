@@ -112,6 +112,10 @@ def test_a_moved_namespace_never_gives_the_decoy_at_the_old_index(dcs, listen):
     plant.sees("by index", 11.4)
     assert plant.good("by uri") == plant.good("by index") == {10.9, 11.4}
 
+    restarted = listen(dcs.url, {"old index": SourceTag("ns=2;s=Ash"), "new index": SourceTag("ns=3;s=Ash")})
+    restarted.sees("new index")
+    assert restarted.good("old index") == restarted.good("new index") == {11.4}
+
 
 def test_a_hundred_broken_connections_leave_one_session_and_a_short_log(dcs, listen, stack, caplog):
     caplog.set_level(logging.INFO, "softgauge_connectors")

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.opcua.backfill import hold
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.feed import STAMPS, Feed
-from softgauge_connectors.opcua.history import hold
 from softgauge_connectors.opcua.node_id import NodeName, parse_node, spell_node
 from softgauge_connectors.opcua.settings import ServerSettings, SourceSettings, WriteSettings, WrittenNumber
 from softgauge_connectors.opcua.tags import SourceTag

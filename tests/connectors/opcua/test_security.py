@@ -56,6 +56,16 @@ def test_data_flows_only_once_each_side_trusts_the_other_and_stops_at_a_new_cert
     assert len(warnings(caplog)) == len(set(warnings(caplog)))
 
 
+def test_the_secure_channel_is_renewed_without_a_break(dcs, listen, tmp_path, caplog):
+    dcs.start({"Ash": 10.9}, secure=True, channelLifetime=6000)
+    introduce(dcs, tmp_path)
+    plant = listen(dcs.url, ["Ash"], **SECURE)
+    first = plant.sees("Ash", 10.9)
+    wait_for(lambda: plant.readings[-1].time > first.time + 14_000)
+    assert plant.source.reconnects == 0
+    assert not warnings(caplog)
+
+
 def test_the_default_never_falls_back_to_a_server_without_security(dcs, listen, caplog):
     dcs.start({"Ash": 10.9})
     plant = listen(dcs.url, ["Ash"], **SECURE)

@@ -56,6 +56,17 @@ def test_twenty_tags_are_subscribed_to_on_a_server_that_takes_five_at_a_time(dcs
     assert all(reading.good and abs(reading.value - tags[reading.tag]) < 0.3 for reading in plant.readings)
 
 
+@pytest.mark.parametrize("limit", ["maxMonitoredItems", "maxSubscriptions"])
+def test_tags_that_the_server_has_no_room_to_watch_are_still_read(dcs, listen, caplog, limit):
+    dcs.start({"Ash": 10.9, "Density": 1.45}, capabilities={limit: 1})
+    listen(dcs.url, ["Ash"]).sees("Ash", 10.9)
+    plant = listen(dcs.url, ["Ash", "Density"])
+    assert "poll" in wait_for(lambda: warnings(caplog))[0]
+    dcs.set(name="Density", value=1.5)
+    plant.sees("Density", 1.5)
+    assert plant.source.reconnects == 0
+
+
 @pytest.mark.parametrize("settings", [{}, {"poll": True}, {"time": "source"}], ids=str)
 def test_a_setpoint_that_never_changes_has_one_current_reading_in_each_row(dcs, listen, settings):
     dcs.start({"Setpoint": 1.45})
@@ -125,12 +136,13 @@ def test_a_server_clock_an_hour_ahead_moves_no_reading(listen, stack, pki):
         assert started - 602_000 < plant.history["Ash"][0][0] < ready - 598_000
 
 
-def test_history_in_small_pages_is_fetched_whole_with_its_statuses(dcs, listen):
+@pytest.mark.parametrize("paging", ["proper", "cut", "stuck"])
+def test_history_in_small_pages_is_fetched_whole_with_its_statuses(dcs, listen, paging):
     minutes = range(500, 0, -1)
     ash = [[60_000 * ago, ago / 10, "BadSensorFailure" if ago == 77 else "Good"] for ago in minutes]
     dcs.start(
         {
-            "Ash": {"value": 10.9, "history": ash, "page": 7},
+            "Ash": {"value": 10.9, "history": ash, "page": 7, "paging": paging},
             "Pump": {"value": True, "type": "Boolean", "history": [[60_000 * 500, True]]},
             "Density": 1.45,
         }
