@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -72,9 +73,16 @@ def _sheet_batches(sheet: CalamineSheet) -> Iterator[Batch]:
     if sheet.start is None:
         return
     rows, line = sheet.iter_rows(), 1
-    while some := [list(map(_spell, row)) for row in islice(rows, 1000 if line == 1 else 10_000)]:
-        yield Batch.of_rows(range(line, line + len(some)), some)
+    while some := list(islice(rows, min(100 * line, 10_000))):
+        yield Batch.of_columns(line, [_sheet_column(cells) for cells in zip(*some, strict=True)])
         line += len(some)
+
+
+def _sheet_column(cells: tuple[Any, ...]) -> pa.Array:
+    """Whole numbers may be codes or packed dates, so they become text with all their digits."""
+    if set(map(type, cells)) == {float} and not all(map(float.is_integer, cells)):
+        return pa.array(cells, pa.float64())
+    return pa.array(map(_spell, cells), pa.string())
 
 
 def _spell(cell: object) -> str:

@@ -39,7 +39,7 @@ def read_header(table: Table, sample: Sample, groups: dict[TimeColumn, list[int]
     first_with: dict[str, int] = {}
     for column in filled:
         name, other = names[column], first_with.setdefault(names[column], column)
-        if name and not words.QUALITY_NAME.fullmatch(name) and sample.cells(other) != sample.cells(column):
+        if name and not words.QUALITY_NAME.fullmatch(name) and sample.filled[other] != sample.filled[column]:
             place = f"{table.at(chosen.line)}: columns {other + 1} and {column + 1}"
             raise InputError(f"{place} are both named {quote(name)}; rename one")
     units = next((row for row in sample.header if row is not chosen and _is_units(row, filled)), None)
@@ -58,7 +58,7 @@ def _names_in(sample: Sample, row: Row, groups: dict[TimeColumn, list[int]]) -> 
     bare = [column for column, name in enumerate(names) if words.VALUE_NAME.fullmatch(name)]
     above = [other for other in reversed(sample.header) if other.line < row.line]
     for time, group in groups.items():
-        first = next((c for c in group if sample.cells(c)), group[0]) if len(groups) > 1 else None
+        first = next((c for c in group if sample.filled[c]), group[0]) if len(groups) > 1 else None
         for column in group:
             over = [column, time.date] if column == first else [column]
             stem = words.VALUE_SUFFIX.sub("", names[column])

@@ -80,9 +80,9 @@ def _named_by(name: str, stems: dict[str, int]) -> int | None:
 
 def _is_quality(sample: Sample, names: list[str], column: int, stems: dict[str, int]) -> bool:
     """Codes count only under a fitting name, since a pump's status or a product's quality is a tag."""
-    cells = sample.cells(column)
+    cells = sample.filled[column]
     if words.QUALITY_NAME.fullmatch(names[column]) or _named_by(names[column], stems) is not None:
-        return len(stems) > 1 and holds_codes(cells)
+        return len(stems) > 1 and holds_codes(cells, names[column])
     return sample.kinds[column] is Kind.TEXT and holds_verdicts(cells)
 
 
@@ -108,7 +108,7 @@ def _tag_and_values(
     values = called_value or [c for c in columns if sample.kinds[c] is Kind.NUMBER]
     if len(values) != 1:
         return None, columns
-    full = [c for c in columns if c not in values and len(sample.cells(c)) > len(sample.body) / 2]
+    full = [c for c in columns if c not in values and len(sample.filled[c]) > len(sample.body) / 2]
     texts = [c for c in full if sample.kinds[c] is Kind.TEXT and not words.UNIT_NAME.fullmatch(names[c])]
     called_tag = [c for c in dict.fromkeys(texts + full) if words.TAG_NAME.fullmatch(names[c])]
 
@@ -125,5 +125,5 @@ def _is_index(sample: Sample, names: list[str], column: int) -> bool:
     headed = len(sample.header[-1].cells) > column
     if not (words.INDEX_NAME.fullmatch(names[column]) or (headed and not names[column])):
         return False
-    cells = sample.cells(column)
+    cells = sample.filled[column]
     return len(set(cells)) == len(sample.body) and all(cell.isdecimal() for cell in cells)

@@ -1,5 +1,6 @@
 """Turns a column of values into numbers: NaN for a bad reading, `NO_READING` for a blank."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -19,6 +20,7 @@ _ABSURD = 1e15
 """Historians write 1e30, or the largest float, where they have no value; no plant measures this much."""
 _FILLERS = (-9999, -99_999, -999_999)
 _PLAIN = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?$"
+_WORDS = re.compile(r"(?i)(?!true|false)[a-z#\[]")
 _MARKS = {"point": r"\.", "comma": ","}
 _OTHER: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
 _RESPELLINGS = {
@@ -83,16 +85,23 @@ class NumberReader:
         return f"{self._table.at(lines[row])}: {quote(str(cells[row].as_py()))}"
 
     def _plain(self, cells: pa.Array) -> pa.Array | None:
-        """The quick path: nothing but blanks and numbers with a decimal point."""
+        """The quick path: blanks, words, and bare numbers that have the table's decimal mark."""
         if pa.types.is_float64(cells.type):
             return cells
-        if self._given != "point" and (self._given or self._marks() != {"point"}):
+        marks = {self._given} if self._given else self._marks()
+        if marks == {"comma"} and not pc.match_substring(cells, ".").true_count:
+            cells = pc.replace_substring(cells, ",", ".")
+        elif marks != {"point"}:
             return None
-        blank = pc.equal(pc.binary_length(cells), 0)
-        cells = pc.if_else(blank, None, cells) if blank.true_count else cells
+        if (blank := pc.invert(pc.binary_length(cells).cast(pa.bool_()))).true_count:
+            cells = pc.if_else(blank, None, cells)
         with suppress(pa.ArrowInvalid):
             cells[:8].cast(pa.float64())  # Failing is slow, so fail on a few cells.
             return cells.cast(pa.float64())
+        wordy = pc.not_equal(pc.ascii_ltrim(cells, "0123456789.+-eE"), "")
+        if all(map(_WORDS.match, cells.filter(wordy).unique().to_pylist())):
+            with suppress(pa.ArrowInvalid):
+                return pc.if_else(wordy, "nan", cells).cast(pa.float64())
         return None
 
     def _marks(self) -> set[DecimalMark]:
@@ -121,7 +130,7 @@ class NumberReader:
         texts = pc.utf8_normalize(coded.dictionary, "NFKC")
         for pattern, plain in _RESPELLINGS.items():
             texts = pc.replace_substring_regex(texts, pattern, plain)
-        with_unit = _matches(texts, rf"^[-+]?[\d.,]+(%| ({UNIT_PATTERN}))$")[coded.indices.to_numpy()]
+        with_unit = _matches(texts, rf"^[-+]?[\d.,]+( \S{{1,8}}|{UNIT_PATTERN})$")[coded.indices.to_numpy()]
         if with_unit.sum() > max(among / 20, 1):
             raise InputError(
                 f"{self._first(cells, lines, with_unit)} has its unit in the cell; export bare numbers"

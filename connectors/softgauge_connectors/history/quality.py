@@ -10,7 +10,7 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.table import Columns, Mask, Table, as_text
 from softgauge_connectors.history.tally import quote
-from softgauge_connectors.history.words import Kind, kind_of
+from softgauge_connectors.history.words import Kind, fold, kind_of
 
 _GOOD = re.compile(
     r"(?i)(opc_quality_)?good.*|ok|g|valid|normal|gut|buen[ao]|bo[nma]|bonne|好|良好|正常|有效"
@@ -39,12 +39,12 @@ def holds_verdicts(cells: list[str]) -> bool:
     return any(cell.casefold().startswith("good") for cell in cells) and all(map(_is_verdict, cells))
 
 
-def holds_codes(cells: list[str]) -> bool:
-    """Tell verdicts or a few codes from measurements, and from states such as Running."""
+def holds_codes(cells: list[str], name: str) -> bool:
+    """Tell verdicts or a few codes from measurements, and from a status such as Running."""
     texts = {cell for cell in cells if _code(cell) is None}
     if len(set(cells) - texts) > 12 or any(kind_of(text) is Kind.NUMBER for text in texts):
         return False
-    return not texts or any(map(_is_verdict, texts))
+    return not texts or any(map(_is_verdict, texts)) or not re.search("(?i)status|状态", name)
 
 
 class QualityReader:
@@ -52,20 +52,24 @@ class QualityReader:
 
     def __init__(self, table: Table, options: Options, columns: Columns) -> None:
         self._table, self._columns = table, columns
-        self._given = {code.strip().casefold() for code in (options.good_quality or "").split(",")} - {""}
+        self._given = {fold(code) for code in (options.good_quality or "").split(",")} - {""}
         self._scheme: Callable[[int], bool] | None = None
 
     def read(self, cells: pa.Array, name: str) -> Mask:
         coded = as_text(cells).dictionary_encode()
-        verdicts = [self._is_good(cell, name) for cell in coded.dictionary.to_pylist()]
-        return np.asarray(np.array(verdicts, bool)[coded.indices.to_numpy()])
+        index, texts = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+        good = np.array([self._is_good(fold(text), name) for text in texts], bool)[index]
+        usual = texts[np.bincount(index).argmax()]
+        if not (good.any() or self._given or _is_verdict(usual) or _code(usual) is not None):
+            raise self._doubt(quote(usual), name)
+        return np.asarray(good)
 
     def _is_good(self, cell: str, name: str) -> bool:
         code = _code(cell)
         if not cell:
             return True
         if self._given:
-            return cell.casefold() in self._given or (code is not None and code in map(_code, self._given))
+            return cell in self._given or (code is not None and code in map(_code, self._given))
         if code is None:
             return bool(_GOOD.fullmatch(cell))
         if re.search(r"(?i)(questionable|invalid)$", name):
@@ -86,8 +90,10 @@ class QualityReader:
                 return lambda code: not code & _OPC_UA_NOT_GOOD
         if codes in ({0}, {1}, {100}):
             return lambda code: True
-        found = ", ".join(map(str, sorted(codes)[:8]))
-        raise InputError(
-            f"{self._table.name}: cannot tell which of the codes {found} in {quote(name)} mean good; "
+        raise self._doubt(", ".join(map(str, sorted(codes)[:8])), name)
+
+    def _doubt(self, codes: str, name: str) -> InputError:
+        return InputError(
+            f"{self._table.name}: cannot tell which of the codes {codes} in {quote(name)} mean good; "
             "name them with --good-quality, or give --good-quality any if they are not qualities"
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import zip_longest
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.counted import is_counted_time
@@ -14,7 +15,7 @@ from softgauge_connectors.history.table import Table
 from softgauge_connectors.history.words import TIME_NAME, TIMES, Kind, fold, kind_of
 
 _ROWS = 300
-_CELLS = 10_000
+_CELLS = 4000
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,16 @@ class Sample:
     @cached_property
     def kinds(self) -> list[Kind]:
         """What each column mostly holds."""
-        filled = ([row.kind(c) for row in self.body if row[c]] for c in range(self.width))
-        return [Counter(kinds).most_common(1)[0][0] if kinds else Kind.BLANK for kinds in filled]
+        columns = zip_longest(
+            *(row.kinds for row in self.body), [Kind.BLANK] * self.width, fillvalue=Kind.BLANK
+        )
+        return [max(set(kinds) - {Kind.BLANK}, key=kinds.count, default=Kind.BLANK) for kinds in columns]
 
-    def cells(self, column: int) -> list[str]:
-        return [row[column] for row in self.body if row[column]]
+    @cached_property
+    def filled(self) -> list[list[str]]:
+        """Each column's cells, less the blanks."""
+        columns = zip_longest(*(row.cells for row in self.body), [""] * self.width)
+        return [list(filter(None, cells)) for cells in columns]
 
     def named(self, column: int, pattern: re.Pattern[str]) -> bool:
         return any(pattern.fullmatch(row[column]) for row in self.header)

@@ -22,7 +22,7 @@ from softgauge_connectors.history.tracks import Track
 from softgauge_connectors.history.words import MARKER
 from softgauge_connectors.spreadsheet import restore
 
-_TASTE = 10_000
+_TASTE = 4000
 """How many of a batch's values are looked at for the decimal mark."""
 
 

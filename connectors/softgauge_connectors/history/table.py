@@ -38,7 +38,7 @@ def refuse_past(limit: int, size: int, unit: str, name: str) -> None:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows. Columns hold text, but for Parquet's own times and doubles."""
+    """Some rows. Columns hold text, or a file's own times and doubles."""
 
     lines: NDArray[np.uint32]
     widths: NDArray[np.uint32]

@@ -21,9 +21,10 @@ from softgauge_connectors.history.words import TIMES, Kind, kind_of
 _NARROW = ["utf_8", "cp1252", "gb18030"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 _SEPARATORS = ",;\t|"
-_FIRST_CHUNK = 1 << 15
+_FIRST_CHUNK = 1 << 14
 """Small, because title rows make it ragged and so send it down the slow path."""
 _CHUNK = 1 << 22
+_ENCODING_SAMPLE = 1 << 16
 _MAX_LINE = 1 << 20
 
 
@@ -49,7 +50,7 @@ def _open(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
 def _find_encoding(path: Path) -> str:
     """Ask the library about the first stretch that is not plain ASCII, which can be far down the file."""
     with _open(path) as file:
-        while (chunk := file.read(_FIRST_CHUNK)).isascii() and b"\0" not in chunk[:2]:
+        while (chunk := file.read(_ENCODING_SAMPLE)).isascii() and b"\0" not in chunk[:2]:
             refuse_past(MAX_FILE_BYTES, file.tell(), "bytes", str(path))
             if not chunk:
                 return "utf_8"
@@ -78,7 +79,7 @@ def _chunks(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
                 if '"' in chunk and chunk.count('"') % 2:
                     chunk += _until_quote(text)
                 yield line, chunk.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
-                line, size = line + chunk.count("\n"), _CHUNK
+                line, size = line + chunk.count("\n"), min(4 * size, _CHUNK)
     except UnicodeError as error:
         raise InputError(f"{path}: not {encoding} throughout ({error}); give --encoding") from None
     except LookupError:
@@ -96,7 +97,7 @@ def _until_quote(text: io.TextIOBase) -> str:
 def _find_separator(path: Path, encoding: str) -> str:
     """Take the one that leaves most cells whole. `csv.Sniffer` is misled by titles and decimal commas."""
     lines = (line for _, chunk in _chunks(path, encoding) for line in chunk.split("\n"))
-    sample = [line[:300] for line in islice((line for line in lines if line.strip(",;| \t")), 100)]
+    sample = [line[:150] for line in islice((line for line in lines if line.strip(",;| \t")), 100)]
 
     def whole_cells(separator: str) -> int:
         rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in sample)

@@ -52,7 +52,7 @@ def find_times(table: Table, sample: Sample, options: Options) -> dict[TimeColum
     others = [c for c in range(sample.width) if c not in taken]
     if len(times) == 1:
         return {times[0]: others}
-    used = [c for c in others if sample.cells(c) or sample.header[-1][c]]
+    used = [c for c in others if sample.filled[c] or sample.header[-1][c]]
     edges = [time.date for time in times]
     spans = pairwise([*edges, sample.width] if used and used[-1] > edges[-1] else [-1, *edges])
     groups = {time: [c for c in others if a < c < b] for time, (a, b) in zip(times, spans, strict=True)}
@@ -88,12 +88,12 @@ def _time_columns(sample: Sample, chosen: bool) -> list[TimeColumn]:
 
 
 def _counts_time(sample: Sample, column: int) -> bool:
-    cells = sample.cells(column)
+    cells = sample.filled[column]
     return bool(cells) and sample.named(column, TIME_NAME) and is_counted_time(cells[0])
 
 
 def _holds_days(sample: Sample, column: int) -> bool:
-    cells = sample.cells(column)
+    cells = sample.filled[column]
     if sample.kinds[column] is Kind.STAMP:
         return all(re.search(_MIDNIGHT, cell) for cell in cells)
     return sample.kinds[column] is Kind.DATE or (_counts_time(sample, column) and is_packed(cells[0]))

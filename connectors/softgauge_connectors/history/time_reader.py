@@ -33,9 +33,13 @@ class TimeReader:
         elif column.counted and not any(map(is_packed, as_text(cells[:20]).to_pylist())):
             clock, offset = read_counted(as_text(cells))
         else:
-            clock, offset = _standard(cells) or Written(as_text(cells)).stamps(self._midnight)
+            clock, offset = _standard(cells) or self._written(cells)
         clock = np.where((clock >= EARLIEST) & (clock < LATEST), clock, NO_TIME)
         return Stamps(clock, np.where(offset == NO_OFFSET, np.int16(column.offset), offset))
+
+    def _written(self, cells: pa.Array) -> Stamps:
+        coded = cells.dictionary_encode(null_encoding="encode")
+        return Written(as_text(coded.dictionary)).stamps(self._midnight).take(coded.indices.to_numpy())
 
     def _midnight(self, date: str) -> int:
         days = read_date(date)
@@ -46,7 +50,8 @@ class TimeReader:
     def _settle(self, doubtful: str) -> DateOrder:
         """Drop each order that some date rules out, and then look for one that runs through a midnight."""
         seen = {order: np.empty(0, np.int64) for order in read_date(doubtful)}
-        for written in map(Written, self._columns()):
+        for cells in self._columns():
+            written = Written(cells.unique())
             for days in map(read_date, written.dates()):
                 seen = {order: seen[order] for order in seen if order in days} or seen
             if len(seen) == 1:

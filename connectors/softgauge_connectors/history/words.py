@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 
 def _any_of(pattern: str) -> re.Pattern[str]:
@@ -46,7 +46,7 @@ _DATE = (
 _CLOCK = r"([上下]午 ?)?\d\d?:\d\d(:\d\d([.,:]\d+)?)?(\s?[ap]\.? ?m\.?)?( ?[a-z]{1,4})?( ?[-+][\d:]{1,5})?"
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     BLANK = auto()
     NUMBER = auto()
     STAMP = auto()
@@ -57,19 +57,16 @@ class Kind(Enum):
 
 TIMES = (Kind.STAMP, Kind.DATE, Kind.CLOCK)
 
-_SHAPES = {
-    Kind.BLANK: _any_of(""),
-    Kind.DATE: _any_of(_DATE),
-    Kind.NUMBER: _any_of(
-        r"[-+\N{MINUS SIGN}(]?(\d+([ ,.'\xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?[-)]?"
-    ),
-    Kind.STAMP: _any_of(rf"({_DATE}|\d{{8}})[ T,_-]*{_CLOCK}|\d{{8}}[ T_-]\d{{4}}(\d\d)?Z?"),
-    Kind.CLOCK: _any_of(_CLOCK),
-}
+_NUMBER = r"[-+\N{MINUS SIGN}(]?(\d+([ ,.'\xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?[-)]?"
+_STAMP = rf"({_DATE}|\d{{8}})[ T,_-]*{_CLOCK}|\d{{8}}[ T_-]\d{{4}}(\d\d)?Z?"
+_SHAPE = _any_of(
+    rf"(?P<NUMBER>{_NUMBER})|(?P<DATE>{_DATE})|(?P<STAMP>{_STAMP})|(?P<CLOCK>{_CLOCK})|(?P<BLANK>)"
+)
 
 
 def kind_of(cell: str) -> Kind:
-    return next((kind for kind, shape in _SHAPES.items() if shape.fullmatch(cell[:80])), Kind.TEXT)
+    match = _SHAPE.fullmatch(cell[:80])
+    return Kind[match.lastgroup or ""] if match else Kind.TEXT
 
 
 def fold(name: str) -> str:

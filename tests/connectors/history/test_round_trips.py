@@ -40,7 +40,7 @@ CELLS = st.one_of(
 
 @st.composite
 def tables(draw):
-    """Give each tag's cells by time, in seconds. Times are regular, and cover both passes of a repeated hour."""
+    """Give each tag's cells by time, in seconds. They cover both passes of a repeated hour."""
     names = draw(st.lists(st.sampled_from(NAMES), min_size=1, max_size=4, unique=True))
     start = draw(st.sampled_from(STARTS))
     times = [start + 1800 * row for row in range(draw(st.integers(3, 9)))]

@@ -96,5 +96,12 @@ def test_codes_that_could_mean_either_need_the_option(read):
     assert values(read, text, "x status", wanted=["x", "x status"]) == [0, 1]
 
 
+def test_verdicts_in_an_unknown_language_need_the_option(read):
+    text = column("1;hyvä", "2;huono", "3;hyvä").replace("x", "x;Quality")
+    with pytest.raises(InputError, match="--good-quality"):
+        read(text)
+    assert values(read, text, good_quality="Hyvä") == [1, None, 3]
+
+
 def test_a_measured_quality_is_a_tag(read):
     assert values(read, column("1;0.93", "2;Bad").replace("x", "x;quality"), "quality") == [0.93, None]
