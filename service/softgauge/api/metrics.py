@@ -20,6 +20,7 @@ from softgauge.live.post import Post
 from softgauge.live.service import Service
 from softgauge.store.store import DATABASE
 from softgauge_connectors.record import Quality, Record
+from softgauge_connectors.times import spell_duration
 
 router = APIRouter(tags=["health"], dependencies=[needs("read")])
 
@@ -59,7 +60,7 @@ def _settings(post: Post, unit: str) -> Iterator[Sample]:
         target=settings.target,
         unit=unit,
         step=settings.steps,
-        horizon=f"{settings.horizon}ms",
+        horizon=spell_duration(settings.horizon).replace("min", "m"),  # as PromQL spells it
     )
     yield "sensor_info", about, 1
     yield "period_seconds", sensor, settings.period / 1000

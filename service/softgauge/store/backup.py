@@ -73,7 +73,7 @@ def _files(state_dir: Path) -> Iterator[tuple[Path, bytes]]:
 
 
 def _models(files: ModelFiles) -> dict[Path, bytes]:
-    """A network is deleted only once a newer checkpoint is in place, so an unchanged one has all of its own."""
+    """A network is deleted only after a newer checkpoint, so an unchanged one still has all of its own."""
     checkpoint = files.folder / CHECKPOINT
     for _ in range(_TRIES):
         with suppress(FileNotFoundError):
@@ -103,12 +103,15 @@ def _unpack(source: Path, folder: Path) -> None:
 def _vet(source: Path, folder: Path, who: str) -> None:
     """Refuse a database that is damaged or too new, and note the restore in one that is neither."""
     database = folder / DATABASE
+    if not database.stat().st_size:
+        raise InputError(f"the database in {source} is empty")
     try:
         check_whole(database)
         with Store(folder, write=False):
             pass
     except InputError as error:
-        raise InputError(str(error).replace(str(database), f"the database in {source}")) from None
+        fault = str(error).replace(str(database), f"the database in {source}").partition(";")[0]
+        raise InputError(f"{fault}; nothing was changed") from None
     with closing(sqlite3.connect(database)) as connection:
         connection.execute("PRAGMA journal_mode = WAL")  # a copy comes out without it
     with Store(folder) as store:

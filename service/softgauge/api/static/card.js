@@ -5,7 +5,7 @@ import { NOTHING, clock, duration, inWords, moment, noteIssue, now, number, plan
 import { Trend } from "./trend.js";
 
 const DIRECTIONS = { rising: "↗ Rising", falling: "↘ Falling", steady: "→ Steady" };
-const BADGES = { good: "Good", uncertain: "? Uncertain", bad: "✕ Bad", stopped: "Stopped", unknown: "Not current" };
+const BADGES = { good: "Quality good", uncertain: "? Uncertain", bad: "✕ Bad", stopped: "Stopped", unknown: "Not current" };
 
 export class Card {
   #newest = null;
@@ -60,7 +60,7 @@ export class Card {
     this.node.classList.toggle("breached", this.breached);
     this.#say(".badge", BADGES[this.state]);
     this.#say(".caption", this.#caption(shown));
-    this.#say(".interval", shown.lower == null ? "" : `${number(shown.lower, shown.value)} to ${number(shown.upper, shown.value)}`);
+    this.#say(".interval", shown.lower == null ? "" : `90 % band ${number(shown.lower, shown.value)} to ${number(shown.upper, shown.value)}`);
     this.#say(".direction", DIRECTIONS[shown.trend] ?? "");
     this.#say(".corrected", number(shown.lab_corrected));
     this.#part(".lab").hidden = shown.lab_corrected == null;

@@ -6,7 +6,7 @@ import { labForm, whatIfForm } from "./forms.js";
 import { NOTHING, duration, moment, number, percent, sentence } from "./plant.js";
 import { spansOf } from "./trend.js";
 
-const REFRESH = 5000; // the least time between looks at the scores, the lab results and the models
+const REFRESH = 10_000; // between looks at the scores, the lab results and the models
 
 /** Open a card's panels, and give the function that closes them. */
 export function openDetail(card) {
@@ -24,13 +24,11 @@ export function openDetail(card) {
   byId("spans").replaceChildren(...buttons);
   panels["what-if"].hidden = !sensor.control;
   const whatIf = sensor.control && whatIfForm(panels["what-if"], card);
-  let refreshed = -Infinity;
 
   async function refresh() {
-    refreshed = performance.now();
     const asked = ["", "/models", "/lab"].map((rest) => call(about(sensor.name, rest)));
     const [summary, models, lab] = await Promise.all(asked).catch(() => []);
-    if (!summary) return; // the next forecast asks again, and a lost connection has its own banner
+    if (!summary) return; // a lost connection has its own banner
     showScores(panels.scores, summary);
     showModels(panels.models, models, sensor.period);
     panels["what-if"].querySelector(".note").textContent = summary.response?.summary ?? "";
@@ -42,10 +40,12 @@ export function openDetail(card) {
   card.watcher = (shown) => {
     showMembers(panels.members, shown.members ?? {});
     whatIf?.follow(shown);
-    if (performance.now() - refreshed >= REFRESH) refresh();
   };
   card.render();
+  refresh();
+  const timer = setInterval(refresh, REFRESH);
   return () => {
+    clearInterval(timer);
     card.watcher = null;
     whatIf?.clear();
     trend.reset(spans[0]);

@@ -1,12 +1,14 @@
 // The two forms: what-if, and a laboratory result.
 
 import { Refusal, about, call } from "./client.js";
-import { clock, number, plant, sentence } from "./plant.js";
+import { MINUTE, clock, number, plant, sentence } from "./plant.js";
 
-function tell(form, text, refused = false) {
+const NO_FORECAST = "There is no forecast to start from.";
+
+function tell(form, text, failed = false) {
   const output = form.querySelector("output");
   output.textContent = text;
-  output.classList.toggle("refused", refused);
+  output.classList.toggle("failed", failed);
 }
 
 const explain = (error) => (error instanceof Refusal ? sentence(error.message) : "The service did not answer");
@@ -21,6 +23,7 @@ export function whatIfForm(form, { sensor, trend }) {
     const answer = await call(about(sensor.name, "/what-if"), { body: { input, values: [setting] } }).catch((error) => ({ error }));
     if (turn !== asked) return;
     trend.showPlan(answer.path ?? []);
+    if (answer.error?.status === 503) return tell(form, NO_FORECAST);
     if (answer.error) return tell(form, explain(answer.error), true);
     const end = answer.path.at(-1);
     tell(form, `With ${input} at ${setting} from now on, ${sensor.name} reaches ${number(end.value)} ${sensor.unit} ` +
@@ -61,7 +64,7 @@ export function whatIfForm(form, { sensor, trend }) {
       present = shown.inputs?.[input] ?? present;
       if (first && !box.value) clear();
       if (planned == null) return;
-      if (shown.value == null) drop("There is no forecast to start from.");
+      if (shown.value == null) drop(NO_FORECAST);
       else ask();
     },
   };
@@ -72,7 +75,8 @@ export function labForm(form, sensor, added) {
   const { sampled_at: start, sampled_until: end, value, token } = form.elements;
   const button = form.querySelector("button");
   form.querySelector("label span").textContent = `Result (${sensor.unit || "its unit"})`;
-  if (sensor.period < 60_000) start.step = end.step = 1;
+  form.querySelector(".note").textContent = `Times are in ${plant.timezone}.`;
+  if (sensor.period < MINUTE) start.step = end.step = 1;
   form.onsubmit = async (event) => {
     event.preventDefault();
     const body = { sampled_at: start.value, sampled_until: end.value || null, value: value.valueAsNumber };

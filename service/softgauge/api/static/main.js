@@ -9,7 +9,7 @@ import { SECOND, clock, date, moment, now, plant, readPlant } from "./plant.js";
 const RETRY = 2 * SECOND, RESYNC = 10 * SECOND;
 const FEW = 3; // up to this many sensors share the screen as full-width rows
 
-const cards = new Map();
+const cards = new Map(), waiting = new Map();
 let layout = null, closeDetail = null, lostAt = null;
 
 async function opened() {
@@ -20,6 +20,7 @@ async function opened() {
   if (layout !== JSON.stringify(shown)) build(shown);
   for (const card of cards.values()) card.trend?.reset();
   setConnected(true);
+  waiting.clear();
   newest.forEach(take);
   byId("plant").textContent = plant.name || "softgauge";
   byId("sign-out").hidden = !token();
@@ -27,6 +28,17 @@ async function opened() {
 }
 
 const take = (body) => cards.get(body.sensor)?.take(body);
+
+/** A large push brings thousands of events at once. Only each sensor's last is drawn. */
+function takeSoon(body) {
+  if (!waiting.size) setTimeout(takeWaiting, 50);
+  waiting.set(body.sensor, body);
+}
+
+function takeWaiting() {
+  waiting.forEach(take);
+  waiting.clear();
+}
 
 function build(sensors) {
   layout = JSON.stringify(sensors);
@@ -62,9 +74,8 @@ function setConnected(connected) {
   if (plant.connected && !connected) lostAt = now();
   plant.connected = connected;
   document.body.classList.toggle("stale", !connected);
-  byId("lost").hidden = connected;
-  byId("lost").textContent =
-    `No connection to softgauge${lostAt ? ` since ${moment(lostAt, SECOND)}` : ""}. Nothing on this page is current.`;
+  const since = lostAt ? ` since ${moment(lostAt, SECOND)}` : "";
+  say(byId("lost"), connected ? "" : `No connection to softgauge${since}. Nothing on this page is current.`);
   if (!connected) for (const card of cards.values()) card.render();
 }
 
@@ -120,7 +131,7 @@ setInterval(tick, SECOND / 2);
 setInterval(() => plant.connected && readPlant().catch(() => {}), RESYNC);
 
 for (;;) {
-  const error = await follow(opened, take).catch((error) => error);
+  const error = await follow(opened, takeSoon).catch((error) => error);
   setConnected(false);
   if (error?.status === 401) await askForToken();
   else await new Promise((resolve) => setTimeout(resolve, RETRY));

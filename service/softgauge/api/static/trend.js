@@ -3,7 +3,7 @@
 import { timeTicks, valueAxis } from "./axes.js";
 import { about, call } from "./client.js";
 import { svg } from "./dom.js";
-import { DAY, HOUR, MINUTE, duration, moment, number } from "./plant.js";
+import { DAY, HOUR, MINUTE, clock, duration, moment, number } from "./plant.js";
 
 const SPANS = [2 * MINUTE, 10 * MINUTE, 30 * MINUTE, 2 * HOUR, 8 * HOUR, DAY, 7 * DAY, 30 * DAY];
 const MOST_ROWS = 50_000; // the API's limit on one call
@@ -95,7 +95,7 @@ export class Trend {
     const em = parseFloat(getComputedStyle(this.area).fontSize), issued = this.#wanted;
     const from = issued - this.span, until = Math.max(issued + steps * period, plan.at(-1)?.time ?? 0);
     const axis = valueAxis(
-      rows.flatMap((row) => [row.reading, row.lower, row.upper]),
+      rows.flatMap((row) => [row.reading, row.forecast]),
       [...(spec ?? []), ...path.flatMap((point) => [point.lower, point.upper]), ...plan.map((point) => point.value)],
       Math.max(3, height / (3.5 * em)),
     );
@@ -137,7 +137,7 @@ export class Trend {
       ...times.map(([time, text]) => label("time", x(time), height - 0.4 * em, text)),
       ...(spec ?? []).map((value, high) =>
         label("tag", left + 0.4 * em, y(value) + (high ? -0.35 : 1.05) * em, `${high ? "high" : "low"} limit ${value}`)),
-      label("tag now", x(issued) - 0.4 * em, top + em, "now"),
+      label("tag now", x(issued) - 0.4 * em, top + em, clock(issued, period)),
     );
     this.area.replaceChildren(drawn);
   }

@@ -1,0 +1,194 @@
+# Run with: promtool test rules alerts.test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a silent meter is stale while the plant runs, even if it stutters
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_period_seconds{sensor="ash"}', values: 60x60 }
+      - { series: 'softgauge_data_age_seconds{sensor="ash"}', values: 0x30 60+60x29 }
+      - { series: 'softgauge_stopped{sensor="ash"}', values: 0x25 1 1 0x32 }
+      - { series: 'softgauge_quality{sensor="ash", quality="bad"}', values: 0x39 1x20 }
+    alert_rule_test:
+      - { eval_time: 39m, alertname: SoftgaugeSensorStale }
+      - eval_time: 42m
+        alertname: SoftgaugeSensorStale
+        exp_alerts:
+          - exp_labels: { sensor: ash, severity: warning }
+            exp_annotations: { summary: "ash has no fresh reading of its target, though the plant is running." }
+      - { eval_time: 60m, alertname: SoftgaugeNoForecast }
+
+  - name: a stop and the empty belt after it raise nothing but the limit alerts
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_period_seconds{sensor="ash"}', values: 60x130 }
+      - { series: 'softgauge_stopped{sensor="ash"}', values: 1x89 0x40 }
+      - { series: 'softgauge_data_age_seconds{sensor="ash"}', values: 0+60x106 0x23 }
+      - { series: 'softgauge_quality{sensor="ash", quality="bad"}', values: 1x106 0x23 }
+      - { series: 'softgauge_measured{sensor="ash"}', values: 12x89 }
+      - { series: 'softgauge_spec_high{sensor="ash"}', values: 11.3x130 }
+    alert_rule_test:
+      - { eval_time: 60m, alertname: SoftgaugeSensorStale }
+      - { eval_time: 106m, alertname: SoftgaugeSensorStale }
+      - { eval_time: 60m, alertname: SoftgaugeNoForecast }
+      - { eval_time: 4m, alertname: SoftgaugeMeasuredOutOfSpec }
+      - eval_time: 60m
+        alertname: SoftgaugeMeasuredOutOfSpec
+        exp_alerts:
+          - exp_labels: { sensor: ash, severity: critical }
+            exp_annotations: { summary: ash measures out of specification. }
+
+  - name: only the target's own maintenance excuses a sensor
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_sensor_info{sensor="ash", target="clean_ash"}', values: 1x40 }
+      - { series: 'softgauge_period_seconds{sensor="ash"}', values: 60x40 }
+      - { series: 'softgauge_data_age_seconds{sensor="ash"}', values: 0+60x40 }
+      - { series: 'softgauge_reason{sensor="ash", reason="maintenance", tag="clean_ash"}', values: 1x20 stale }
+      - { series: 'softgauge_reason{sensor="ash", reason="maintenance", tag="density"}', values: 1x40 }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: SoftgaugeSensorStale }
+      - eval_time: 30m
+        alertname: SoftgaugeSensorStale
+        exp_alerts:
+          - exp_labels: { sensor: ash, severity: warning }
+            exp_annotations: { summary: "ash has no fresh reading of its target, though the plant is running." }
+
+  - name: a sensor that has never had a reading gives no forecast
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_quality{sensor="ash", quality="bad"}', values: 1x20 }
+      - { series: 'softgauge_stopped{sensor="ash"}', values: 0x20 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: SoftgaugeNoForecast }
+      - eval_time: 11m
+        alertname: SoftgaugeNoForecast
+        exp_alerts:
+          - exp_labels: { sensor: ash, severity: warning }
+            exp_annotations: { summary: ash gives no forecast. The page says why. }
+
+  - name: low skill must last, and rest on enough forecasts
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_skill_ratio{sensor="ash"}', values: -0.2x70 }
+      - { series: 'softgauge_scored_forecasts{sensor="ash"}', values: 720x70 }
+      - { series: 'softgauge_skill_ratio{sensor="new"}', values: -0.2x70 }
+      - { series: 'softgauge_scored_forecasts{sensor="new"}', values: 30+1x70 }
+      - { series: 'softgauge_skill_ratio{sensor="fine"}', values: 0.1x70 }
+      - { series: 'softgauge_scored_forecasts{sensor="fine"}', values: 720x70 }
+    alert_rule_test:
+      - { eval_time: 59m, alertname: SoftgaugeLowSkill }
+      - eval_time: 65m
+        alertname: SoftgaugeLowSkill
+        exp_alerts:
+          - exp_labels: { sensor: ash, severity: warning }
+            exp_annotations: { summary: ash forecasts worse than repeating its last reading. }
+
+  - name: two failed jobs are failing training, but one is not, and nor are refusals
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_training_jobs_total{sensor="ash", outcome="failed"}', values: 0x199 1x59 2x59 }
+      - { series: 'softgauge_training_jobs_total{sensor="fine", outcome="refused"}', values: 0+1x319 }
+    alert_rule_test:
+      - { eval_time: 255m, alertname: SoftgaugeTrainingFailing }
+      - eval_time: 275m
+        alertname: SoftgaugeTrainingFailing
+        exp_alerts:
+          - exp_labels: { sensor: ash, severity: warning }
+            exp_annotations: { summary: Training of ash keeps failing. The service's log says why. }
+
+  - name: the forecast at the full horizon is held to both limits, without chatter
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_sensor_info{sensor="ash", step="16"}', values: 1x40 }
+      - { series: 'softgauge_spec_low{sensor="ash"}', values: 10.5x40 }
+      - { series: 'softgauge_spec_high{sensor="ash"}', values: 11.3x40 }
+      - { series: 'softgauge_forecast{sensor="ash", step="1"}', values: 12x40 }
+      - { series: 'softgauge_forecast{sensor="ash", step="16"}', values: 11 12 12 11x6 12x4 11 12 11x12 10x9 }
+    alert_rule_test:
+      - { eval_time: 2m, alertname: SoftgaugeForecastOutOfSpec }
+      - { eval_time: 9m, alertname: SoftgaugeForecastOutOfSpec }
+      - eval_time: 15m
+        alertname: SoftgaugeForecastOutOfSpec
+        exp_alerts: &forecast
+          - exp_labels: { sensor: ash, severity: warning }
+            exp_annotations: { summary: ash is forecast to be out of specification. }
+      - { eval_time: 28m, alertname: SoftgaugeForecastOutOfSpec }
+      - { eval_time: 36m, alertname: SoftgaugeForecastOutOfSpec, exp_alerts: *forecast }
+
+  - name: a constraint is breached by its own tag
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_constraint_high{sensor="underflow", tag="torque"}', values: 60x10 }
+      - { series: 'softgauge_input{sensor="underflow", tag="torque"}', values: 70x10 }
+      - { series: 'softgauge_input{sensor="underflow", tag="flow"}', values: 70x10 }
+    alert_rule_test:
+      - { eval_time: 2m, alertname: SoftgaugeConstraintBreached }
+      - eval_time: 4m
+        alertname: SoftgaugeConstraintBreached
+        exp_alerts:
+          - exp_labels: { sensor: underflow, tag: torque, severity: critical }
+            exp_annotations: { summary: "torque is past its limit, which holds back the advice of underflow." }
+
+  - name: a restart is not an outage
+    interval: 1m
+    input_series:
+      - { series: 'up{job="softgauge"}', values: 1 0 0 1x6 0x9 }
+    alert_rule_test:
+      - { eval_time: 2m, alertname: SoftgaugeDown }
+      - eval_time: 13m
+        alertname: SoftgaugeDown
+        exp_alerts:
+          - exp_labels: { job: softgauge, severity: critical }
+            exp_annotations: { summary: "softgauge does not answer, or refuses the read token." }
+
+  - name: a link is lost when it is down or keeps dropping, but not for one reconnect
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_source_connected{source="dcs"}', values: 1x4 0 1x4 0 0 0 1 0 0 0 1 0 0 }
+      - { series: 'softgauge_output_connected{output="scada"}', values: 1x4 0 1x4 0x9 }
+    alert_rule_test:
+      - { eval_time: 7m, alertname: SoftgaugeSourceLost }
+      - { eval_time: 7m, alertname: SoftgaugeOutputLost }
+      - eval_time: 18m
+        alertname: SoftgaugeSourceLost
+        exp_alerts:
+          - exp_labels: { source: dcs, severity: critical }
+            exp_annotations: { summary: The source dcs is not connected. }
+      - eval_time: 18m
+        alertname: SoftgaugeOutputLost
+        exp_alerts:
+          - exp_labels: { output: scada, severity: critical }
+            exp_annotations: { summary: The output scada is not connected. }
+
+  - name: a disk that is nearly full or filling fast, but not one that is steady
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_disk_size_bytes{instance="full"}', values: 10000x60 }
+      - { series: 'softgauge_disk_free_bytes{instance="full"}', values: 500x60 }
+      - { series: 'softgauge_disk_size_bytes{instance="filling"}', values: 10000x60 }
+      - { series: 'softgauge_disk_free_bytes{instance="filling"}', values: 3500-2x60 }
+      - { series: 'softgauge_disk_size_bytes{instance="steady"}', values: 10000x60 }
+      - { series: 'softgauge_disk_free_bytes{instance="steady"}', values: 2000x60 }
+    alert_rule_test:
+      - { eval_time: 25m, alertname: SoftgaugeDiskFilling }
+      - eval_time: 40m
+        alertname: SoftgaugeDiskFilling
+        exp_alerts:
+          - exp_labels: { instance: full, severity: warning }
+            exp_annotations: &disk { summary: "The state folder's disk is nearly full, or will be within two days." }
+          - exp_labels: { instance: filling, severity: warning }
+            exp_annotations: *disk
+
+  - name: a storage fault must outlast a retry
+    interval: 1m
+    input_series:
+      - { series: softgauge_storage_fault, values: 0 1 0x3 1x9 }
+    alert_rule_test:
+      - { eval_time: 1m, alertname: SoftgaugeStorageFault }
+      - eval_time: 9m
+        alertname: SoftgaugeStorageFault
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: "The state folder cannot be written. Forecasts go on, but nothing is stored." }

@@ -1,0 +1,71 @@
+"""The page, against many sensors on the wall clock, as the service freezes, dies and returns."""
+
+import re
+import threading
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from softgauge_connectors.times import iso, wall_clock
+from tests.end_to_end.browser import chromium, opened
+from tests.service.harness import Served, write_config
+
+pytestmark = pytest.mark.full
+
+SENSORS = 40
+NUMBER = re.compile(r"\d")
+
+
+@pytest.fixture
+def config(tmp_path):
+    other = '[sensors.line-{}]\nmodel = "de-lstm"\ntarget = "raw_ash"\nperiod = "2s"\nhorizon = "10s"\n'
+    more = "".join(map(other.format, range(1, SENSORS)))
+    return write_config(tmp_path, clock="wall", period=2000, more=more)
+
+
+def feed(served, stop):
+    """Keep `ash` fed. The other sensors get nothing."""
+    while not stop.wait(0.5):
+        values = {"clean_ash": 11 + wall_clock() % 97 / 1000, "density": 1.45, "feed_rate": 600}
+        readings = [{"tag": tag, "time": iso(wall_clock()), "value": value} for tag, value in values.items()]
+        with suppress(httpx.TransportError):
+            served.http.post("/v1/readings", json={"readings": readings})
+
+
+def test_a_value_never_outlives_its_service(config):
+    with chromium() as browser, Served(config) as served, opened(browser, served.url) as page:
+        stop, process = threading.Event(), psutil.Process(served.process.pid)
+        feeder = threading.Thread(target=feed, args=(served, stop))
+        feeder.start()
+        ash, lost = page.locator("[data-name=ash]"), page.locator("#lost")
+        try:
+            expect(ash.locator(".value")).to_have_text(NUMBER)
+            process.suspend()
+            expect(ash.locator(".reasons")).to_have_text("No new result has been issued in time")
+            expect(ash.locator(".value, .measured")).to_have_text(["—", "—"])
+            expect(lost).to_contain_text("No connection to softgauge since")
+            process.resume()
+            expect(ash.locator(".value")).to_have_text(NUMBER)
+            expect(lost).to_be_hidden()
+        finally:
+            process.resume()
+            stop.set()
+            feeder.join()
+        process.kill()
+        expect(lost).to_be_visible()
+        expect(ash.locator(".badge")).to_have_text("Not current")
+        expect(ash.locator(".value")).to_have_text("—")
+
+        config.write_text(config.read_text().replace("line-1]", "renamed]"))
+        with Served(config):
+            expect(page.locator("[data-name=renamed] .badge")).to_have_text("✕ Bad")
+            expect(page.locator(".card")).to_have_count(SENSORS)
+            assert 0 < page.locator(".trend svg").count() < SENSORS / 2  # only those on the screen
+            page.locator("#search").fill("LINE-3")
+            expect(page.locator(".card:visible")).to_have_count(11)
+            page.get_by_role("link", name="line-33").click()
+            expect(page.locator(".card:visible")).to_have_count(1)
+            expect(page.locator("#what-if")).to_be_hidden()
