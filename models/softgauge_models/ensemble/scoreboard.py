@@ -14,7 +14,7 @@ FEWEST = 30
 """Origins before there is a skill."""
 LASTING = 240
 """Origins before the forecast can be called failing."""
-FAILING = -0.1
+FAILING = -0.05
 """The skill below which it is. Above this, half a day of origins cannot tell a loss from chance."""
 ERROR, CHANGE, COVERED, TREND = range(4)
 
