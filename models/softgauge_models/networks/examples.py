@@ -76,16 +76,18 @@ def measure_scales(rows: Floats, allowed: Bools, horizon: int) -> Floats:
 
 
 def add_faults(windows: Floats, random: np.random.Generator) -> None:
-    """Blank parts of some windows as a plant does: a fresh start, the meter out, an input lost."""
+    """Blank parts of some windows as a plant does: a fresh start, the meter out, an input out or dead."""
     count, signals, length = windows.shape
     age = np.arange(length)[::-1]
-    start, meter, lost = (np.flatnonzero(random.random(count) < FAULT_SHARE) for _ in range(3))
+    start, meter, dropout, dead = (np.flatnonzero(random.random(count) < FAULT_SHARE) for _ in range(4))
     for each, rows in zip(start, length ** random.random(len(start)), strict=True):
         windows[each, : random.choice([1, signals]), age >= rows] = np.nan
     for each in np.setdiff1d(meter, start):
         windows[each, 0, age < random.integers(1, METER_OUT + 1)] = np.nan
-    for each in lost if signals > 1 else ():
-        windows[each, random.integers(1, signals), age < (4 * length) ** random.random()] = np.nan
+    if signals > 1:
+        for each in dropout:
+            windows[each, random.integers(1, signals), age < length ** random.random()] = np.nan
+        windows[dead, random.integers(1, signals, len(dead))] = np.nan
 
 
 @dataclass(frozen=True)
