@@ -6,11 +6,14 @@ is left out, and a score of no pairs is NaN.
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import stdtrit
 
 from softgauge_models.arrays import Floats
+
+Verdict = Literal["better", "worse", "unclear"]
 
 TREND_STEPS = 3
 MOST_BATCHES = 20
@@ -78,25 +81,37 @@ def vvrd(forecast: Floats, truth: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Difference:
-    """A mean difference and its 95 % interval, whose ends are NaN where there is too little data for one."""
+class Change:
+    """How one MAE differs from another, in percent of the other, with a 95 % interval if data allows one."""
 
-    value: float
-    lower: float
-    upper: float
+    percent: float
+    lower: float = math.nan
+    upper: float = math.nan
+    verdict: Verdict = "unclear"
+
+    def __str__(self) -> str:
+        if math.isnan(self.percent):
+            return "undefined"
+        interval = "no interval" if math.isnan(self.lower) else f"{self.lower:+z.1f} to {self.upper:+z.1f}"
+        return f"{self.percent:+z.1f} % ({interval})"
 
 
-def difference(losses: Floats, reference: Floats, memory: int) -> Difference:
-    """Compare two forecasters' losses, shape (origins, steps), oldest origin first. Negative is better.
+def change(forecast: Floats, other: Floats, truth: Floats, memory: int) -> Change:
+    """Compare two forecasters' paths, shape (origins, steps), oldest origin first.
 
     Neighbouring origins share their truth, so they are far from independent. The interval is Student's, on
-    the means of a few long batches of at least `memory` origins each.
+    the means of a few long batches of at least `memory` origins each, with the ratio linearised.
     """
-    gaps = losses - reference
-    gaps = gaps[np.isfinite(gaps).any(axis=1)]
-    value, count = mean(gaps), min(MOST_BATCHES, len(gaps) // memory)
+    known = np.isfinite(forecast + other + truth)
+    ours, theirs = (
+        np.where(known, absolute_error(each, truth), np.nan)[known.any(axis=1)] for each in (forecast, other)
+    )
+    scale = mean(theirs) or math.nan
+    ratio, count = mean(ours) / scale, min(MOST_BATCHES, len(ours) // memory)
+    percent = 100 * (ratio - 1)
     if count < FEWEST_BATCHES:
-        return Difference(value, math.nan, math.nan)
-    means = [mean(batch) for batch in np.array_split(gaps, count)]
+        return Change(percent)
+    means = [100 * mean(batch) / scale for batch in np.array_split(ours - ratio * theirs, count)]
     margin = float(stdtrit(count - 1, 0.975) * np.std(means, ddof=1) / math.sqrt(count))
-    return Difference(value, value - margin, value + margin)
+    verdict: Verdict = "better" if percent < -margin else "worse" if percent > margin else "unclear"
+    return Change(percent, percent - margin, percent + margin, verdict)

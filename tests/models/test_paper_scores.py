@@ -66,17 +66,21 @@ def test_unknown_and_zero_truths_are_left_out():
     assert scores.vvrd(forecast[:3], truth[:3]).size == 0
 
 
-def test_the_interval_covers_the_truth_although_neighbouring_origins_are_alike():
+def test_the_interval_covers_the_true_change_although_neighbouring_origins_are_alike():
     random = np.random.default_rng(0)
     covered = 0
     for _ in range(300):
-        gaps = 0.3 + np.convolve(random.normal(size=2015), np.ones(16), "valid")[:, None]
-        found = scores.difference(gaps, np.zeros_like(gaps), memory=32)
-        covered += found.lower < 0.3 < found.upper
+        first, second = (
+            np.convolve(random.normal(size=2015), np.ones(16), "valid")[:, None] for _ in range(2)
+        )
+        found = scores.change(0.7 * first, second, np.zeros_like(first), memory=32)
+        covered += found.lower < -30 < found.upper
     assert 0.91 < covered / 300 < 0.98
+    assert found.verdict == "better"
 
 
-def test_too_few_origins_give_no_interval():
-    found = scores.difference(np.ones((90, 2)), np.zeros((90, 2)), memory=30)
-    assert found.value == 1
-    assert math.isnan(found.lower)
+def test_too_few_origins_give_no_interval_and_a_perfect_reference_no_change():
+    truth = np.zeros((90, 2))
+    found = scores.change(truth + 3, truth + 2, truth, memory=30)
+    assert (str(found), found.verdict) == ("+50.0 % (no interval)", "unclear")
+    assert str(scores.change(truth + 3, truth, truth, memory=1)) == "undefined"

@@ -23,8 +23,8 @@ class Anchored(nn.Module):
         super().__init__()
         windows, truth = examples.steps.flatten(1).numpy(), examples.truth.sum(dim=1).numpy()
         steps = np.arange(1, truth.shape[1] + 1)
-        steps_known = steps[np.isfinite(truth).any(axis=0)]
-        anchors = np.unique(np.geomspace(steps_known[0], steps_known[-1], ANCHORS).round().astype(int))
+        known = steps[np.isfinite(truth).any(axis=0)]
+        anchors = known[np.unique(np.geomspace(1, len(known), ANCHORS).round().astype(int)) - 1]
         self.regressors = []
         for step in anchors:
             chosen = spread(np.flatnonzero(np.isfinite(truth[:, step - 1])), most)

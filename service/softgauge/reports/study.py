@@ -11,13 +11,13 @@ from softgauge.reports import study_figures as figures
 from softgauge.reports.modes import local_times, modes_figure
 from softgauge.reports.page import write_report
 from softgauge.study.exam import LAST_VALUE, MOVING_MEAN
-from softgauge.study.findings import findings, winner
+from softgauge.study.findings import findings, leak, winner
 from softgauge.study.modes import newest_modes, stretch_ends
-from softgauge.study.record import extent, write_record
+from softgauge.study.record import write_record
 from softgauge.study.run import CONFIGURED, Study
 from softgauge.study.tables import Table
 from softgauge.study.tuning import GRID
-from softgauge.study.variants import Effort
+from softgauge.study.variants import PAPERS_CHOICE, Effort
 from softgauge_connectors.times import spell_duration
 from softgauge_models.emd.bands import PAPER_POINTS
 from softgauge_models.scores import TREND_STEPS
@@ -46,6 +46,7 @@ def write_study_report(out: Path, study: Study, config: Config, name: str, effor
             "config": lines,
         },
         promotions=study.promotions,
+        leak=leak(study),
         modes=found.modes if found else [],
     )
     reconstructions = tables["reconstructions"]
@@ -57,7 +58,8 @@ def write_study_report(out: Path, study: Study, config: Config, name: str, effor
         unit=unit,
         horizon=spell_duration(sensor.horizon),
         effort=effort,
-        **extent(exam),
+        **{name: local_times(times, timezone) for name, times in exam.extent().items()},
+        leak=leak(study),
         study=study,
         tables=tables,
         findings=findings(study),
@@ -91,7 +93,7 @@ def _one_series(tables: dict[str, Table], tolerance: float, unit: str) -> go.Fig
     """Plot the newest series under the ash paper's protocol and under the causal one."""
     if "ash_causal" not in tables:
         return None
-    leaking, causal, model = tables["ash_whole_series"], tables["ash_causal"], "EMD-imf1-LSTM"
+    leaking, causal, model = tables["ash_whole_series"], tables["ash_causal"], PAPERS_CHOICE
     paths = {name: causal.paths.get(name) for name in (LAST_VALUE, MOVING_MEAN)}
     paths |= {f"{model}, causal": causal.paths.get(model), f"{model}, leaking": leaking.paths[model]}
     lines = {name: path[-1] for name, path in paths.items() if path is not None}

@@ -12,15 +12,15 @@ from plotly.subplots import make_subplots
 from softgauge.study.exam import LAST_VALUE, MOVING_MEAN
 from softgauge.study.tables import Table
 from softgauge.study.trials import Choice
-from softgauge.study.tuning import Trial
+from softgauge.study.tuning import GRID, RANDOM, SPARROW, Trial, best
 from softgauge_models import scores
 from softgauge_models.arrays import Floats
 from softgauge_models.networks.examples import spread
 
 BLUE, ORANGE, GREEN, RED, GREY = "#2f6690", "#c26a00", "#2a9d8f", "#b3312c", "#9aa2a9"
 BASELINES = {LAST_VALUE: GREY, MOVING_MEAN: GREEN}
-POLAR_PATHS = 12
-_LAYOUT = {"margin": {"t": 50, "b": 50}, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
+POLAR_POINTS = 120
+_LAYOUT = {"margin": {"t": 65, "b": 50}, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
 
 
 def forecast_and_error(
@@ -55,35 +55,29 @@ def score_bars(table: Table) -> go.Figure:
 def vvrd_polar(table: Table) -> go.Figure:
     """The ash paper's figure 13, for a few paths from all over the scored rows."""
     names = list(table.paths)
-    rows, chosen = math.ceil(len(names) / 4), spread(np.arange(len(table.truth)), POLAR_PATHS)
+    rows, chosen = (
+        math.ceil(len(names) / 4),
+        spread(np.arange(len(table.truth)), math.ceil(POLAR_POINTS / table.truth.shape[1])),
+    )
     figure = make_subplots(
         rows, 4, specs=[[{"type": "polar"}] * 4] * rows, subplot_titles=names, horizontal_spacing=0.06
     )
-    truth = table.truth[chosen]
-    sizes = {name: scores.absolute_error(table.paths[name][chosen], truth) for name in names}
-    for at, name in enumerate(names):
-        paths = table.paths[name][chosen]
-        for way, label, colour in ((1, "Same direction", BLUE), (-1, "Other direction", RED)):
-            points = scores.direction(paths, truth) == way
-            figure.add_scatterpolar(
-                r=sizes[name][:, scores.TREND_STEPS :][points],
-                theta=np.degrees(scores.vvrd(paths, truth)[points]),
-                mode="markers",
-                marker={"color": colour, "size": 4, "opacity": 0.6},
-                name=label,
-                legendgroup=label,
-                showlegend=at == 0,
-                row=at // 4 + 1,
-                col=at % 4 + 1,
-            )
-    reach = np.nanmax(list(sizes.values()))
-    figure.update_polars(
-        sector=[-45, 45],
-        angularaxis={"dtick": 15},
-        radialaxis={"range": [0, reach], "angle": -45, "nticks": 4},
-    )
-    figure.update_annotations(font_size=14, yshift=18)
-    return figure.update_layout(height=300 * rows + 80, legend={"orientation": "h"}, margin={"t": 60})
+    truth, paths = table.truth[chosen], np.array([table.paths[name][chosen] for name in names])
+    known = np.isfinite(scores.direction(paths[0], truth))
+    ways, angles = scores.direction(paths, truth)[:, known], np.degrees(scores.vvrd(paths, truth))[:, known]
+    sizes = scores.absolute_error(paths, truth)[..., scores.TREND_STEPS :][:, known]
+    rim = np.quantile(sizes, 0.98) if sizes.size else 1.0
+    for at, (way, angle, size) in enumerate(zip(ways, angles, sizes, strict=True)):
+        marker = {"color": np.where(way > 0, BLUE, RED).tolist(), "size": 5, "opacity": 0.7}
+        place = {"row": at // 4 + 1, "col": at % 4 + 1}
+        figure.add_scatterpolar(
+            r=size.clip(max=rim), theta=angle, mode="markers", marker=marker, name="", **place
+        )
+    edge = max(30, 15 * math.ceil(np.abs(angles).max(initial=0) / 15))
+    radius = {"range": [0, rim], "angle": -edge, "nticks": 4, "tickangle": -edge}
+    figure.update_polars(sector=[-edge, edge], angularaxis={"dtick": 15}, radialaxis=radius)
+    figure.update_annotations(font_size=14, yshift=8)
+    return figure.update_layout(height=270 * rows + 60, showlegend=False, margin={"t": 60, "b": 30, "l": 30})
 
 
 def parallel_coordinates(tried: list[Trial]) -> go.Figure:
@@ -98,9 +92,8 @@ def parallel_coordinates(tried: list[Trial]) -> go.Figure:
     axes = [*(field.replace("_", " ").capitalize() for field in Choice._fields), "Cost"]
     shades = sample_colorscale("Blues", np.linspace(0.2, 1, len(ended)).tolist())
     for values, line, shade in zip(table, heights, shades, strict=True):
-        best = shade is shades[-1]
         text = ", ".join(f"{axis} {value:.4g}" for axis, value in zip(axes, values, strict=True))
-        style = {"color": shade, "width": 4 if best else 1.5}
+        style = {"color": shade, "width": 4 if shade is shades[-1] else 1.5}
         figure.add_scatter(y=line, mode="lines", line=style, hoverinfo="text", text=text)
     for axis, (values, places) in enumerate(zip(table.T, heights.T, strict=True)):
         figure.add_vline(axis, line_color=GREY, line_width=1, opacity=1)
@@ -115,7 +108,12 @@ def parallel_coordinates(tried: list[Trial]) -> go.Figure:
 
 def search_progress(trials: Mapping[str, list[Trial]]) -> go.Figure:
     figure = go.Figure()
-    for (name, tried), colour in zip(trials.items(), (GREY, BLUE, ORANGE), strict=True):
-        lowest = np.minimum.accumulate([trial.cost for trial in tried])
+    for name, colour in ((SPARROW, BLUE), (RANDOM, ORANGE)):
+        lowest = np.minimum.accumulate([trial.cost for trial in trials[name]])
         figure.add_scatter(x0=1, y=lowest, name=name, mode="lines", line={"shape": "hv", "color": colour})
+    if found := best(trials[GRID]):
+        style = {"color": GREY, "dash": "dash"}
+        figure.add_scatter(
+            x=[1, len(lowest)], y=[found.cost] * 2, name="Grid's best", mode="lines", line=style
+        )
     return figure.update_layout(_LAYOUT, height=380, xaxis_title="Trials", yaxis_title="Lowest cost so far")

@@ -64,6 +64,10 @@ class Exam:
     def times(self, rows: Ints) -> Ints:
         return self.history.stamps[rows] * self.sensor.period
 
+    def extent(self) -> dict[str, Ints]:
+        """Give the times of the rows that are learned from, and of the origins that are scored."""
+        return {"learned": self.times(np.flatnonzero(usable(self.past))), "scored": self.times(self.origins)}
+
     def baselines(self) -> dict[str, Floats]:
         recent = cut_windows(self.history.rows[:, :1], self.origins, MEAN_ROWS)[:, 0]
         levels = {LAST_VALUE: recent[:, -1], MOVING_MEAN: np.nanmean(recent, axis=1)}

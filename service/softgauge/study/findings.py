@@ -5,21 +5,29 @@ from dataclasses import dataclass
 from softgauge.study.exam import LAST_VALUE, MOVING_MEAN
 from softgauge.study.jobs import Recipe
 from softgauge.study.run import CONFIGURED, FINE_TUNED, FROZEN, UNTUNED, Study
-from softgauge.study.tables import Change, change
 from softgauge.study.tuning import RANDOM, SPARROW, best
-from softgauge.study.variants import DE_LSTM
+from softgauge.study.variants import (
+    DE_LSTM,
+    FILTERED,
+    NO_ATTENTION,
+    NO_SHORTCUT,
+    PAPERS_CHOICE,
+    PEEPHOLE,
+    UNFILTERED,
+)
+from softgauge_models.scores import Change, change
 
 QUESTIONS = (
     ("Does the configured network beat the last value?", "configured", CONFIGURED, LAST_VALUE),
     ("Does it beat the moving mean?", "configured", CONFIGURED, MOVING_MEAN),
-    ("Does EMD without IMF1 help, with an LSTM for each mode?", "reconstructions", "EMD-imf1-LSTM", "LSTM"),
-    ("Does it help with one LSTM for all modes?", "shared_reconstructions", "EMD-imf1-LSTM", "LSTM"),
+    ("Does EMD without IMF1 help, with an LSTM for each mode?", "reconstructions", PAPERS_CHOICE, "LSTM"),
+    ("Does it help with one LSTM for all modes?", "shared_reconstructions", PAPERS_CHOICE, "LSTM"),
     ("Does sparrow search improve the network?", "search", SPARROW, UNTUNED),
     ("Does it beat random search?", "search", SPARROW, RANDOM),
-    ("Does DE-LSTM beat a plain BiLSTM?", "comparisons", DE_LSTM, "BiLSTM"),
-    ("Does attention help?", "ablations", DE_LSTM, "No attention"),
-    ("Do the paper's filters help?", "ablations", "The paper's filters", "No filter"),
-    ("Does the peephole cell help?", "ablations", "Peephole cell", DE_LSTM),
+    ("Does attention help DE-LSTM?", "ablations", DE_LSTM, NO_ATTENTION),
+    ("Does it help with no linear shortcut?", "comparisons", NO_SHORTCUT, "BiLSTM"),
+    ("Do the paper's filters help?", "ablations", FILTERED, UNFILTERED),
+    ("Does the peephole cell help?", "ablations", PEEPHOLE, DE_LSTM),
     ("Does fine-tuning help?", "fine_tuning", FINE_TUNED, FROZEN),
 )
 ANSWERS = {"better": "Yes", "worse": "No, it is worse", "unclear": "No clear difference"}
@@ -53,6 +61,14 @@ def findings(study: Study) -> list[Finding]:
             gap = change(table.paths[variant], table.paths[other], table.truth, study.exam.memory)
             found.append(Finding(question, ANSWERS[gap.verdict], gap))
     return found
+
+
+def leak(study: Study) -> Change | None:
+    """Give what decomposing the held-out points too does to the score of the ash paper's chosen model."""
+    if (whole := study.tables.get("ash_whole_series")) is None:
+        return None
+    split_first = study.tables["ash_split_first"]
+    return change(whole.paths[PAPERS_CHOICE], split_first.paths[PAPERS_CHOICE], whole.truth, memory=1)
 
 
 def winner(study: Study) -> Winner:

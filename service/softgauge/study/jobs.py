@@ -46,7 +46,9 @@ class Recipe:
         table = f"sensors.{sensor if sensor.isascii() else json.dumps(sensor, ensure_ascii=False)}"
         given = self.settings.model_dump(mode="json", exclude_defaults=True)
         keys = (f"{key} = {json.dumps(value)}" for key, value in given.items())
-        return "\n".join([f'# Under [{table}], model = "{self.kind}"', f"[{table}.network]", *keys])
+        return "\n".join(
+            [f'# In place of any network table, and with model = "{self.kind}":', f"[{table}.network]", *keys]
+        )
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,10 @@ from typing import Any
 
 import orjson
 
-from softgauge.study.exam import Exam
 from softgauge.study.findings import findings
 from softgauge.study.run import Study
 from softgauge.study.tables import Row, Table
 from softgauge_connectors.times import iso, spell_duration
-from softgauge_models.networks.examples import usable
 
 
 def write_record(path: Path, study: Study, **about: Any) -> None:
@@ -20,7 +18,10 @@ def write_record(path: Path, study: Study, **about: Any) -> None:
         "target": exam.sensor.target,
         "period": spell_duration(exam.sensor.period),
         "horizon": spell_duration(exam.sensor.horizon),
-        **extent(exam),
+        **{
+            name: {"count": len(times), "first": iso(int(times[0])), "last": iso(int(times[-1]))}
+            for name, times in exam.extent().items()
+        },
         "findings": findings(study),
         "tables": {key: _table(table) for key, table in study.tables.items()},
         "trials": {
@@ -29,16 +30,6 @@ def write_record(path: Path, study: Study, **about: Any) -> None:
         },
     }
     path.write_bytes(orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
-
-
-def extent(exam: Exam) -> dict[str, dict[str, Any]]:
-    """Say which rows were learned from, and which origins scored."""
-    spans = {"learned": usable(exam.past).nonzero()[0], "scored": exam.origins}
-    return {
-        name: {"count": len(rows), "first": iso(int(times[0])), "last": iso(int(times[-1]))}
-        for name, rows in spans.items()
-        for times in [exam.times(rows)]
-    }
 
 
 def _table(table: Table) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def study(executor: Executor, exam: Exam, effort: Effort, progress: Progress) ->
     answers, promotions = (tuned, None) if isinstance(tuned, str) else tuned
     tables["fine_tuning"] = tabulate(exam, {FROZEN: frozen, FINE_TUNED: answers})
     tables |= whole_series.tables(queue.answers(groups["reconstructions"]))
-    tables |= filtered_first.tables(queue.answers(groups["ablations"])["The paper's filters"])
+    tables |= filtered_first.tables(queue.answers(groups["ablations"])[variants.FILTERED])
     return Study(exam, tables, tried, promotions)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -10,24 +9,6 @@ from softgauge.study.exam import LAST_VALUE, Exam
 from softgauge.study.jobs import Answers, Recipe
 from softgauge_models import scores
 from softgauge_models.arrays import Floats, Ints
-
-Verdict = Literal["better", "worse", "unclear"]
-
-
-@dataclass(frozen=True)
-class Change:
-    """How a variant's MAE differs from another's, in percent of the other's, with a 95 % interval."""
-
-    percent: float
-    lower: float
-    upper: float
-    verdict: Verdict
-
-    def __str__(self) -> str:
-        if np.isnan(self.percent):
-            return "undefined"
-        interval = "no interval" if np.isnan(self.lower) else f"{self.lower:+.1f} to {self.upper:+.1f}"
-        return f"{self.percent:+.1f} % ({interval})"
 
 
 @dataclass(frozen=True)
@@ -41,8 +22,8 @@ class Row:
     mape: float
     nsd: float
     """The share of three-step changes that go the right way, counted out of a path's `horizon - 3`."""
-    against_last_value: Change
-    against_reference: Change
+    against_last_value: scores.Change
+    against_reference: scores.Change
     seconds: float | None
     recipe: Recipe | None
 
@@ -58,13 +39,6 @@ class Table:
     rows: dict[str, Row]
     failed: dict[str, str]
     """Why each missing variant is missing."""
-
-
-def change(paths: Floats, other: Floats, truth: Floats, memory: int) -> Change:
-    gap = scores.difference(scores.absolute_error(paths, truth), scores.absolute_error(other, truth), memory)
-    per = 100 / (scores.mae(other, truth) or np.nan)
-    verdict: Verdict = "better" if gap.upper < 0 else "worse" if gap.lower > 0 else "unclear"
-    return Change(gap.value * per, gap.lower * per, gap.upper * per, verdict)
 
 
 def tabulate(
@@ -96,8 +70,8 @@ def tabulate(
             scores.rmse(path, truth),
             scores.mape(path, truth),
             _nsd(path, truth),
-            change(path, paths[LAST_VALUE], truth, memory),
-            change(path, paths[reference], truth, memory),
+            scores.change(path, paths[LAST_VALUE], truth, memory),
+            scores.change(path, paths[reference], truth, memory),
             given[name].seconds,
             (recipes or {}).get(name),
         )

@@ -10,7 +10,14 @@ from softgauge_models.networks.settings import PRESETS, Kind, NetworkSettings, R
 RECONSTRUCTIONS: dict[Reconstruction, str] = {
     name: name.replace("emd", "EMD").replace("lstm", "LSTM") for name in get_args(Reconstruction)
 }
-DE_LSTM = "DE-LSTM"
+PAPERS_CHOICE = RECONSTRUCTIONS["emd-imf1-lstm"]
+DE_LSTM, NO_SHORTCUT = "DE-LSTM", "DE-LSTM, no linear shortcut"
+UNFILTERED, FILTERED, NO_ATTENTION, PEEPHOLE = (
+    "No filter",
+    "The paper's filters",
+    "No attention",
+    "Peephole cell",
+)
 PAPER_FILTERS = PRESETS["de-lstm", "published"].filters
 
 
@@ -64,9 +71,9 @@ def comparisons(own: Recipe, effort: Effort) -> dict[str, Recipe]:
     published = Recipe(
         "de-lstm", NetworkSettings(preset="published", epochs=effort.published_epochs), own.seed
     )
-    recipes = {DE_LSTM: base, "DE-LSTM, published settings": published}
+    recipes = {DE_LSTM: base, NO_SHORTCUT: base.vary(shortcut=False), "DE-LSTM, published": published}
     if effort.published_epochs is None:
-        recipes["DE-LSTM, published settings, peephole cell"] = published.vary(peephole=True)
+        recipes["DE-LSTM, published, peephole"] = published.vary(peephole=True)
     return recipes | {rival: replace(base, rival=rival) for rival in get_args(Rival)}
 
 
@@ -76,11 +83,10 @@ def ablations(own: Recipe, effort: Effort) -> dict[str, Recipe]:
     recipes = {
         DE_LSTM: base,
         "Another seed": replace(base, seed=base.seed + 1),
-        "No filter": base.vary(filters=(1,)),
-        "The paper's filters": base.vary(filters=PAPER_FILTERS),
-        "No attention": base.vary(attention=False),
-        "No linear shortcut": base.vary(shortcut=False),
-        "Peephole cell": base.vary(peephole=True),
+        UNFILTERED: base.vary(filters=(1,)),
+        FILTERED: base.vary(filters=PAPER_FILTERS),
+        NO_ATTENTION: base.vary(attention=False),
+        PEEPHOLE: base.vary(peephole=True),
     }
     recipes |= {f"Window of {rows} rows": base.vary(window=rows, reach=rows) for rows in (5, 10, 20)}
     # An epoch shrinks with the batch, so that each size takes the same number of steps.
