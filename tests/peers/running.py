@@ -111,3 +111,7 @@ def record(value=10.9, quality="good", **changes):
 
 def warnings(caplog):
     return [entry.getMessage() for entry in caplog.records if entry.levelname in ("WARNING", "ERROR")]
+
+
+def said(caplog, words):
+    wait_for(lambda: any(words in line for line in warnings(caplog)))

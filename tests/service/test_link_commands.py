@@ -74,6 +74,17 @@ def test_browse_prints_ids_that_paste_into_a_config(dcs):
 
 
 @pytest.mark.full
+def test_browse_misses_nothing_when_the_server_runs_out_of_continuation_points(dcs, monkeypatch):
+    monkeypatch.setattr("softgauge_connectors.opcua.browse._PAGE", 2)
+    tag = {"value": 1.0, "unit": "%", "range": [0, 2], "history": []}
+    dcs.start({f"T{number}": tag for number in range(7)}, capabilities={"maxBrowseContinuationPoints": 1})
+    tags = json.loads(run("browse", dcs.url, "--security", "none", "--json"))
+    assert [(each["path"], each["unit"], each["range"]) for each in tags] == [
+        (["Plant", f"T{number}"], "%", [0, 2]) for number in range(7)
+    ]
+
+
+@pytest.mark.full
 def test_the_cert_commands_lead_from_a_refusal_to_a_secure_session(dcs, tmp_path):
     dcs.start({"Ash": 10.9}, secure=True)
     config = config_for(tmp_path, dcs.url)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from asyncua import ua
@@ -15,6 +16,7 @@ from softgauge_connectors.opcua.session import Session, visit
 from softgauge_connectors.opcua.settings import ClientSettings
 
 MOST_NODES = 200_000
+_PAGE = 1000
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,6 @@ def list_tags(
     Each of `words` must be in the path, id or description, in any letter case. `under` is the id of the
     folder to start from.
     """
-
     try:
         parse_node(under := under or f"i={ua.ObjectIds.ObjectsFolder}")
     except ValueError as error:
@@ -66,34 +67,28 @@ def list_tags(
 
 
 async def _walk(session: Session, top: ua.NodeId) -> list[_Found]:
-    async def call(batch: Sequence[_Found]) -> list[list[ua.ReferenceDescription]]:
-        return await _children(session, [parent.node for parent in batch])
-
-    level = [_Found(top, (), False)]
-    seen = {top: level[0]}
-    while level:
-        parents, level = level, []
-        for start in range(0, len(parents), 1000):
-            batch = parents[start : start + 1000]
-            for parent, children in zip(
-                batch, await session.batched("MaxNodesPerBrowse", call, batch), strict=True
-            ):
-                for child in children:
-                    node = ua.NodeId(child.NodeId.Identifier, child.NodeId.NamespaceIndex)
-                    if parent.is_variable and child.ReferenceTypeId == ua.NodeId(ua.ObjectIds.HasProperty):
-                        parent.properties[child.BrowseName.Name] = node
-                    elif node.NamespaceIndex and node not in seen:  # namespace 0 is the server's own workings
-                        name = child.DisplayName.Text or child.BrowseName.Name
-                        seen[node] = _Found(
-                            node, (*parent.path, name), child.NodeClass == ua.NodeClass.Variable
-                        )
-                        level.append(seen[node])
-            if len(seen) > MOST_NODES:
-                raise InputError(f"the server has over {MOST_NODES} nodes; give a folder's id with --under")
+    seen = {top: _Found(top, (), False)}
+    waiting = [top]
+    while waiting:
+        batch, waiting = waiting[:_PAGE], waiting[_PAGE:]
+        listings = await session.batched("MaxNodesPerBrowse", partial(_children, session), batch)
+        for parent, children in zip(map(seen.__getitem__, batch), listings, strict=True):
+            for child in children:
+                node = ua.NodeId(child.NodeId.Identifier, child.NodeId.NamespaceIndex)
+                if parent.is_variable and child.ReferenceTypeId == ua.NodeId(ua.ObjectIds.HasProperty):
+                    parent.properties[child.BrowseName.Name] = node
+                elif child.ReferenceTypeId == ua.NodeId(ua.ObjectIds.HasHistoricalConfiguration):
+                    continue
+                elif node.NamespaceIndex and node not in seen:  # namespace 0 is the server's own workings
+                    path = (*parent.path, child.DisplayName.Text or child.BrowseName.Name)
+                    seen[node] = _Found(node, path, child.NodeClass == ua.NodeClass.Variable)
+                    waiting.append(node)
+        if len(seen) > MOST_NODES:
+            raise InputError(f"the server has over {MOST_NODES} nodes; give a folder's id with --under")
     return [found for found in seen.values() if found.is_variable]
 
 
-async def _children(session: Session, nodes: list[ua.NodeId]) -> list[list[ua.ReferenceDescription]]:
+async def _children(session: Session, nodes: Sequence[ua.NodeId]) -> list[list[ua.ReferenceDescription]]:
     wanted = [
         ua.BrowseDescription(
             NodeId=node,
@@ -106,7 +101,8 @@ async def _children(session: Session, nodes: list[ua.NodeId]) -> list[list[ua.Re
         for node in nodes
     ]
     children = []
-    for result in await session.services.browse(ua.BrowseParameters(NodesToBrowse=wanted)):
+    asked = ua.BrowseParameters(RequestedMaxReferencesPerNode=_PAGE, NodesToBrowse=wanted)
+    for result in await session.services.browse(asked):
         references = list(result.References or [])
         while result.ContinuationPoint:
             more = ua.BrowseNextParameters(

@@ -5,13 +5,14 @@ import socket
 from contextlib import ExitStack
 
 import pytest
-from asyncua import Client, ua
+from asyncua import Client, Server, ua
 
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.server import OpcUaServer
 from softgauge_connectors.opcua.settings import ServerSettings
 from softgauge_connectors.opcua.tags import SourceTag
-from tests.peers.running import Listener, record, running, warnings
+from tests.peers.running import Listener, record, running, said
+from tests.peers.wire import Wire
 from tests.support import free_port, wait_for
 
 TAGS = {"ash": SourceTag("nsu=urn:softgauge;s=ash.Value")}
@@ -28,10 +29,6 @@ def serve(stack, folder, port=None, **settings):
     server = OpcUaServer("scada", ServerSettings(url=url, **settings), {"ash": "%"}, Certificates(folder))
     on_loop = stack.enter_context(running(server))
     return url, server, lambda each: on_loop(server.publish, each)
-
-
-def said(caplog, words):
-    return wait_for(lambda: [line for line in warnings(caplog) if words in line])
 
 
 def test_a_server_whose_port_was_taken_comes_up_and_its_qualities_reach_a_source(stack, tmp_path, caplog):
@@ -83,6 +80,25 @@ def test_by_default_both_ends_need_trust_and_an_open_channel_gets_no_session(sta
             await client.disconnect_sessionless()
 
     asyncio.run(without_security())
+
+
+def test_a_password_is_not_sent_to_a_server_that_would_take_it_in_clear(stack, tmp_path, caplog, monkeypatch):
+    class Careless:
+        async def run(self):
+            server = Server()
+            await server.init()
+            server.set_endpoint(f"opc.tcp://127.0.0.1:{port}")
+            async with server:
+                await asyncio.Future()
+
+    port = free_port()
+    monkeypatch.setenv("DCS_PASSWORD", "hunter2")
+    stack.enter_context(running(Careless()))
+    stack.enter_context(running(wire := Wire(port)))
+    plant = Listener(wire.url, TAGS, tmp_path, user="me", password={"env": "DCS_PASSWORD"})
+    stack.enter_context(running(plant.source))
+    said(caplog, "would cross the network in clear")
+    assert b"hunter2" not in wire.sent
 
 
 def test_a_session_cannot_be_taken_over_from_another_connection(stack, tmp_path):

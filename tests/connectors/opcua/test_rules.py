@@ -81,6 +81,14 @@ def test_trusting_a_client_does_not_trust_it_as_a_server(tmp_path):
         certificates.servers.require(stranger)
 
 
+def test_a_trusted_certificate_is_refused_once_it_has_expired(tmp_path, monkeypatch):
+    monkeypatch.setattr("softgauge_connectors.opcua.self_signed._LIFETIME", timedelta(days=-1))
+    certificates = Certificates(tmp_path)
+    certificates.servers.add(old := certificates.identity().certificate)
+    with pytest.raises(InputError, match="expired on"):
+        certificates.servers.require(old)
+
+
 def test_a_meter_that_updates_once_a_period_gives_each_row_its_own_value_only():
     feed = Feed({"ash": SourceTag("i=1")}, 60, STAMPS["receive"])
     events = [

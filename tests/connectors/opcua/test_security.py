@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from softgauge_connectors.opcua.certificates import Certificates, fingerprint, load_certificate
 from tests.peers.node import Dcs
-from tests.peers.running import running, warnings
+from tests.peers.running import running, said, warnings
 from tests.peers.wire import Wire
 from tests.support import wait_for
 
@@ -25,10 +25,6 @@ def introduce(dcs, folder):
     ours.identity()
     ours.servers.add(certificate_of(dcs))
     dcs.trust(file=ours.own)
-
-
-def said(caplog, words):
-    return wait_for(lambda: [line for line in warnings(caplog) if words in line])
 
 
 def test_data_flows_only_once_each_side_trusts_the_other_and_stops_at_a_new_certificate(
