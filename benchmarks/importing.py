@@ -1,12 +1,12 @@
 """Reading and importing history, beside pandas: `python -m benchmarks.importing`. The data is simulated."""
 
 import sqlite3
-import subprocess
 import sys
 import tempfile
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+from subprocess import DEVNULL
 
 import numpy as np
 import pandas as pd
@@ -93,7 +93,7 @@ def compare_reading(folder):
 def run(*command):
     """Give a process's CPU seconds and its most memory in MB."""
     before, peak = psutil.Process().cpu_times(), 0
-    with psutil.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL) as child:
+    with psutil.Popen([sys.executable, *map(str, command)], stdout=DEVNULL, stderr=DEVNULL) as child:
         while child.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, child.memory_info().rss)
@@ -118,14 +118,12 @@ def compare_importing(folder):
     plain = run(
         "-c", f"from {__spec__.name} import *; pandas_import(Path({str(folder / f'{YEAR // 10}.csv')!r}))"
     )
-    print("softgauge import of 50 one-minute tags, from the start of the process:")
-    print(f"  a tenth of a year {tenth[0]:5.1f} CPU s {tenth[1]:5.0f} MB")
-    print(
-        f"  a year            {year[0]:5.1f} CPU s {year[1]:5.0f} MB   {year[0] / tenth[0]:.1f} times the tenth"
-    )
-    print(
-        f"  the tenth by pandas' read_csv and to_sql {plain[0]:.1f} CPU s: {plain[0] / tenth[0]:.1f} times ours"
-    )
+    print("Importing 50 one-minute tags, from the start of the process")
+    rows = (("a tenth of a year", tenth), ("a year", year), ("the tenth by read_csv and to_sql", plain))
+    for name, (seconds, memory) in rows:
+        print(
+            f"  {name:32} {seconds:5.1f} CPU s {memory:5.0f} MB   {seconds / tenth[0]:4.1f} times the first"
+        )
     if year[1] >= 1000 or year[0] > 12 * tenth[0]:
         sys.exit("a year must take under 1 GB, and at most 12 times the cost of a tenth")
 

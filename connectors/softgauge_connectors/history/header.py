@@ -26,9 +26,15 @@ def read_header(table: Table, sample: Sample, groups: dict[TimeColumn, list[int]
         """Names cover most columns, are not units, differ, and stand beside a word such as Tag or Time."""
         names, label = _names_in(sample, row, groups), row[sample.anchor]
         given = [names[column] for column in filled if names[column]]
-        rank = 3 if words.TAG_NAME.fullmatch(label) else 2 if words.TIME_NAME.fullmatch(label) else not label
+        rank = (
+            3
+            if words.TAG_NAME.fullmatch(label) or label.lower() == "name"
+            else 2
+            if words.TIME_NAME.fullmatch(label)
+            else not label
+        )
         is_names = 2 * len(given) >= len(filled), not _is_units(row, filled), len(set(given))
-        return *is_names, _adjoins(sample, row), rank, row.line if label else -row.line
+        return *is_names, _adjoins(sample, row), rank, -row.line if rank else row.line
 
     chosen = max(sample.header, key=merit)
     names = _names_in(sample, chosen, groups)

@@ -1,5 +1,6 @@
 """Which columns hold tags, values and qualities."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,18 +11,21 @@ from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.quality import holds_codes, holds_verdicts
 from softgauge_connectors.history.sample import Sample
 from softgauge_connectors.history.table import Table
+from softgauge_connectors.history.tag_columns import find_tag_columns, take_turns
 from softgauge_connectors.history.time_columns import TimeColumn, find_times
 from softgauge_connectors.history.words import TIMES, Kind, fold
+
+_OPC_QUALITY = re.compile(r"(?i)opc[ _]?quality|quality[ _]?detail")
 
 
 @dataclass(frozen=True)
 class Block:
-    """Columns that share their times. With a `tag` column, each row is one reading."""
+    """Columns that share their times. With `tags`, each row names its own tag in those columns."""
 
     time: TimeColumn
     values: dict[int, list[int]]
     """Each column of values, with the columns that say whether they are good."""
-    tag: int | None
+    tags: list[int]
     columns: list[int]
     width: int
     """A row with fewer cells than this has lost some."""
@@ -38,7 +42,7 @@ class Layout:
     def form(self) -> str:
         if len(self.blocks) > 1:
             return f"{len(self.blocks)} blocks side by side"
-        return "a column for each tag" if self.blocks[0].tag is None else "a row for each reading"
+        return "a row for each reading" if self.blocks[0].tags else "a column for each tag"
 
 
 def find_layout(table: Table, sample: Sample, options: Options, asked_for: Callable[[str], bool]) -> Layout:
@@ -59,10 +63,19 @@ def find_layout(table: Table, sample: Sample, options: Options, asked_for: Calla
             *(c for c in doubtful if sample.kinds[c] in TIMES or _is_index(sample, names, c)),
         }
         held = [c for c in columns if names[c] and c not in aside]
-        tag, held = _tag_and_values(sample, names, time, held) if len(groups) == 1 else (None, held)
+        tags, values = find_tag_columns(sample, names, time.columns, held) if len(groups) == 1 else ([], held)
+        if any(asked_for(names[c]) for c in values) and not take_turns(sample, tags):
+            tags = []
+        if tags:
+            # With one tag to a row, a status can only be that of the reading.
+            spare = [c for c in held if c not in tags + values and options.good_quality != "any"]
+            qualities += [
+                c for c in spare if _is_called_quality(names[c]) and holds_codes(sample.filled[c], "")
+            ]
+            held = values
         own = [*time.columns, *(c for c in columns if names[c] or c in qualities)]
-        blocks.append(Block(time, _judges(names, held, qualities), tag, own, min(max(own) + 1, usual_width)))
-        used |= {*time.columns, *held, *qualities, tag}
+        blocks.append(Block(time, _judges(names, held, qualities), tags, own, min(max(own) + 1, usual_width)))
+        used |= {*time.columns, *held, *qualities, *tags}
     rest = [c for c in range(sample.width) if c not in used]
     unused = [c for c in rest if names[c] or _is_index(sample, names, c)]
     return Layout(header, blocks, unused, [c for c in rest if c not in unused])
@@ -78,6 +91,10 @@ def _named_by(name: str, stems: dict[str, int]) -> int | None:
     return stems.get(stem) if found else None
 
 
+def _is_called_quality(name: str) -> bool:
+    return bool(words.QUALITY_NAME.fullmatch(name) or words.QUALITY_SUFFIX.search(name))
+
+
 def _is_quality(sample: Sample, names: list[str], column: int, stems: dict[str, int]) -> bool:
     """Codes count only under a fitting name, since a pump's status or a product's quality is a tag."""
     cells = sample.filled[column]
@@ -89,35 +106,20 @@ def _is_quality(sample: Sample, names: list[str], column: int, stems: dict[str, 
 def _judges(names: list[str], values: list[int], qualities: list[int]) -> dict[int, list[int]]:
     """A quality column speaks for the tag that it names; else for the row if alone, or for its neighbour."""
     # Wonderware's own codes stand beside the OPC ones, and say the same less plainly.
-    qualities = [q for q in qualities if fold(names[q]).replace(" ", "") == "opcquality"] or qualities
+    qualities = [q for q in qualities if _OPC_QUALITY.fullmatch(names[q])] or qualities
     judges: dict[int, list[int]] = {column: [] for column in values}
     stems = _stems(names, values)
+    measured = [c for c in values if not words.REMARK_NAME.fullmatch(names[c])] or values
+    before = bool(qualities and measured) and qualities[0] < measured[0]
     for quality in qualities:
         named = _named_by(names[quality], stems)
-        neighbour = [c for c in values if c < quality][-1:] or values[:1]
+        beside = (
+            [c for c in measured if c > quality] if before else [c for c in measured[::-1] if c < quality]
+        )
+        neighbour = beside[:1] or measured[-1:]
         for column in [named] if named is not None else values if len(qualities) == 1 else neighbour:
             judges[column].append(quality)
     return judges
-
-
-def _tag_and_values(
-    sample: Sample, names: list[str], time: TimeColumn, columns: list[int]
-) -> tuple[int | None, list[int]]:
-    """Recognise a table with a row for each reading, by its names or by times that repeat for other tags."""
-    called_value = [c for c in columns if words.VALUE_NAME.fullmatch(names[c])]
-    values = called_value or [c for c in columns if sample.kinds[c] is Kind.NUMBER]
-    if len(values) != 1:
-        return None, columns
-    full = [c for c in columns if c not in values and len(sample.filled[c]) > len(sample.body) / 2]
-    texts = [c for c in full if sample.kinds[c] is Kind.TEXT and not words.UNIT_NAME.fullmatch(names[c])]
-    called_tag = [c for c in dict.fromkeys(texts + full) if words.TAG_NAME.fullmatch(names[c])]
-
-    def distinct(*more: int) -> int:
-        return len({tuple(row[c] for c in (*time.columns, *more)) for row in sample.body})
-
-    telling = [c for c in texts if distinct(c) > 1.2 * distinct()]
-    tags = sorted(called_tag, key=lambda c: -distinct(c)) or telling or (texts if called_value else [])
-    return (tags[0], values) if tags else (None, columns)
 
 
 def _is_index(sample: Sample, names: list[str], column: int) -> bool:

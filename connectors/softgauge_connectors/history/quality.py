@@ -16,7 +16,7 @@ _GOOD = re.compile(
     r"(?i)(opc_quality_)?good.*|ok|g|valid|normal|gut|buen[ao]|bo[nma]|bonne|好|良好|正常|有效"
 )
 _BAD = re.compile(
-    r"(?i).*(bad|uncertain|questionable|substituted|invalid|fail|error|timeout|stale|no data).*"
+    r"(?i).*(bad|uncertain|questionable|suspect|substituted|invalid|fail|error|timeout|stale|no data).*"
     r"|[bu]|.*(坏|异常|无效).*"
 )
 _OPC_DA_GOOD = range(192, 220)
@@ -36,7 +36,8 @@ def _code(cell: str) -> int | None:
 
 
 def holds_verdicts(cells: list[str]) -> bool:
-    return any(cell.casefold().startswith("good") for cell in cells) and all(map(_is_verdict, cells))
+    good = sum(cell.casefold().startswith("good") for cell in cells)
+    return 2 * good > len(cells) or (good > 0 and all(map(_is_verdict, cells)))
 
 
 def holds_codes(cells: list[str], name: str) -> bool:
@@ -74,7 +75,7 @@ class QualityReader:
             return bool(_GOOD.fullmatch(cell))
         if re.search(r"(?i)(questionable|invalid)$", name):
             return code == 0
-        if re.search(r"(?i)(valid|validity|is ?good)$", name):
+        if re.search(r"(?i)(valid|validity|good)$", name):
             return code == 1
         self._scheme = self._scheme or self._find_scheme(name)
         return self._scheme(code)
@@ -88,8 +89,10 @@ class QualityReader:
                 return lambda code: code in _OPC_DA_GOOD
             if any(code >> 30 in (1, 2) for code in codes):
                 return lambda code: not code & _OPC_UA_NOT_GOOD
-        if codes in ({0}, {1}, {100}):
+        if codes in ({0}, {1}):
             return lambda code: True
+        if 100 in codes and not codes & {1, 2}:  # a percentage, in which -1 stands for none
+            return lambda code: code == 100
         raise self._doubt(", ".join(map(str, sorted(codes)[:8])), name)
 
     def _doubt(self, codes: str, name: str) -> InputError:

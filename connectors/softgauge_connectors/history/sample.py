@@ -125,11 +125,18 @@ def _likeliest(rows: list[Row]) -> int | None:
     numbered = sum(Kind.NUMBER in row.kinds for row in rows)
     written = Counter(c for row in rows for c, kind in enumerate(row.kinds) if kind in TIMES)
     for column, count in written.most_common(1):
-        if count > numbered / 2:
+        if count >= numbered / 2:
             return column
     counted = Counter(c for row in rows for c, cell in enumerate(row.cells) if is_counted_time(cell))
     columns = sorted(column for column, count in counted.items() if count > numbered / 2)
-    # A flow or a total can look like such a time, so it takes a name for time, or the first column unnamed.
-    named = (c for c in columns if any(TIME_NAME.fullmatch(row[c]) for row in rows))
-    unnamed = columns[:1] == [0] and all(row.kind(0) is not Kind.TEXT and len(row[0]) != 5 for row in rows)
-    return next(named, 0 if unnamed else None)
+    return next((column for column in columns if _counts_time([row[column] for row in rows], column)), None)
+
+
+def _counts_time(cells: list[str], column: int) -> bool:
+    """A flow, a total or elapsed seconds can look like such times, so it takes a fitting name or place."""
+    numbers = list(filter(is_counted_time, cells))
+    if all(len(number) == 5 for number in numbers):
+        return any(re.fullmatch("(?i)date|datum|fecha|日期", cell) for cell in cells)
+    unnamed = all(kind_of(cell) is not Kind.TEXT for cell in cells)
+    first = column == 0 and (unnamed or re.match(r"\d{9}", numbers[0]) is not None)
+    return first or any(map(TIME_NAME.fullmatch, cells))

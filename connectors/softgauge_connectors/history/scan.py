@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
@@ -40,7 +41,7 @@ class Scan:
             QualityReader(table, options, self._again_at([q[rank] for q in judges.values() if len(q) > rank]))
             for rank in range(max(map(len, judges.values()), default=0))
         ]
-        wide = list(judges) if layout.blocks[0].tag is None else []
+        wide = [] if layout.blocks[0].tags else list(judges)
         matched = zip(wide, names.of_columns([layout.header.names[c] for c in wide]), strict=True)
         self._tags = {column: tag for column, tag in matched if tag}
         self.units = {
@@ -62,7 +63,7 @@ class Scan:
                 read |= kept
                 if kept.any() and block.values:
                     self.offset = int(stamps.offset[kept][0]) if self.offset is None else self.offset
-                    add = self._add_columns if block.tag is None else self._add_rows
+                    add = self._add_rows if block.tags else self._add_columns
                     yield add(block, batch.where(kept, block.columns), stamps.take(kept))
             for column in [*layout.nameless, *range(self._sample.width, len(batch.columns))]:
                 check_nameless(table, batch.where(read, [column]), column, tally)
@@ -122,24 +123,33 @@ class Scan:
         return len(batch) * len(wanted)
 
     def _add_rows(self, block: Block, batch: Batch, stamps: Stamps) -> int:
-        tags, owner = self._owners(batch.column(block.tag or 0), batch.lines)
-        if not tags:
-            return 0
-        wanted = owner >= 0
-        batch, owner, stamps = batch.where(wanted), owner[wanted], stamps.take(wanted)
-        numbers = self._values(batch, *next(iter(block.values.items())))
-        if (blank := numbers == NO_READING).any():
-            self._tally.add("Bad, no value", int(blank.sum()), self._table.at(batch.lines[blank][0]))
-            numbers[blank] = np.nan
-        by_tag = np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner))[:-1])
-        for tag, rows in zip(tags, by_tag, strict=True):
-            track = self.tracks.setdefault(tag, Track([tag]))
-            track.extend(stamps.take(rows), batch.lines[rows], [numbers[rows]])
-        return len(batch)
+        """With several columns of values, each gives a tag of its own, such as `Pump 1.Flow`."""
+        parts = [as_text(batch.column(column)) for column in block.tags]
+        coded = pc.binary_join_element_wise(*parts, ".").dictionary_encode()
+        added = 0
+        for column, judges in block.values.items():
+            suffix = f".{self._layout.header.names[column]}" if len(block.values) > 1 else ""
+            tags, owner = self._owners(coded, suffix, batch.lines)
+            if not tags:
+                continue
+            wanted = owner >= 0
+            rows, owner, times = batch.where(wanted), owner[wanted], stamps.take(wanted)
+            numbers = self._values(rows, column, judges)
+            if not suffix and (blank := numbers == NO_READING).any():
+                self._tally.add("Bad, no value", int(blank.sum()), self._table.at(rows.lines[blank][0]))
+                numbers[blank] = np.nan
+            by_tag = np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner))[:-1])
+            for tag, own in zip(tags, by_tag, strict=True):
+                self.tracks.setdefault(tag, Track([tag])).extend(
+                    times.take(own), rows.lines[own], [numbers[own]]
+                )
+            added += len(rows)
+        return added
 
-    def _owners(self, cells: pa.Array, lines: NDArray[np.uint32]) -> tuple[list[str], NDArray[np.int16]]:
-        """Give the wanted tags that a column names, and each row's place among them, or -1."""
-        coded = as_text(cells).dictionary_encode()
+    def _owners(
+        self, coded: pa.DictionaryArray, suffix: str, lines: NDArray[np.uint32]
+    ) -> tuple[list[str], NDArray[np.int16]]:
+        """Give the wanted tags that some rows name, and each row's place among them, or -1."""
         codes, names = coded.indices.to_numpy(), coded.dictionary.to_pylist()
         tags: dict[str, int] = {}
         places = np.full(len(names), -1, np.int16)
@@ -148,9 +158,8 @@ class Scan:
                 raise InputError(f"{self._table.at(lines[codes == code][0])}: no tag is named; fill it in")
             if MARKER.fullmatch(name):
                 marks = lines[codes == code]
-                self._tally.add(
-                    "Skipped, the logger's markers", len(marks), f"{self._table.at(marks[0])}: {name}"
-                )
-            elif tag := self._names.of_row(restore(name)):
+                first = f"{self._table.at(marks[0])}: {name}"
+                self._tally.add("Skipped, the logger's markers", len(marks), first)
+            elif tag := self._names.of_row(restore(name) + suffix):
                 places[code] = tags.setdefault(tag, len(tags))
         return list(tags), places[codes]

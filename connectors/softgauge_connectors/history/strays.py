@@ -50,9 +50,7 @@ class Strays:
         time = " ".join(cells[column] for column in block.time.columns).strip()
         numbers = any(kind_of(cells[column]) is Kind.NUMBER for column in block.values)
         harmless = row[0].startswith("#") and not numbers
-        harmless |= tuple(cells.values()) in self._header or (
-            block.tag is not None and not time and not numbers
-        )
+        harmless |= tuple(cells.values()) in self._header or (bool(block.tags) and not time and not numbers)
         if not harmless:
             cause = f"{quote(time)} is not a time like the others" if time else "the time is missing"
             self._doubt = self._doubt or (

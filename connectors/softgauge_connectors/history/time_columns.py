@@ -14,7 +14,7 @@ from softgauge_connectors.history.sample import Sample
 from softgauge_connectors.history.stamps import NO_OFFSET, OFFSET
 from softgauge_connectors.history.table import Batch, Table, as_text
 from softgauge_connectors.history.tally import quote
-from softgauge_connectors.history.words import TIME_NAME, Kind
+from softgauge_connectors.history.words import TIME_NAME, TIME_WORD, Kind
 
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
 _ZONE = rf"(?i)(UTC|GMT) ?({OFFSET})?"
@@ -101,7 +101,7 @@ def _holds_days(sample: Sample, column: int) -> bool:
 
 def _stated_offset(sample: Sample, column: int) -> int:
     for row in reversed(sample.header):
-        match = re.search(_ZONE, row[column]) if TIME_NAME.fullmatch(row[column]) else None
+        match = re.search(_ZONE, row[column]) if TIME_WORD.match(row[column]) else None
         match = match or re.fullmatch(rf"{_ZONE}[)\]]?", row[column].lstrip("(["))
         if zone := re.fullmatch(r"(?i)\W*(time ?zone|时区)\W+(.*)", " ".join(row.cells).strip()):
             match = re.fullmatch(_ZONE, zone[2])

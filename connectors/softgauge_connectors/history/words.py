@@ -12,18 +12,28 @@ def _any_of(pattern: str) -> re.Pattern[str]:
 _TIME = r"date|time|stamp|datum|zeit|uhrzeit|stempel|fecha|hora|heure|horodatage|时间|日期|时刻|戳|epoch|unix"
 _TIME_EXTRA = r"utc|gmt|local|string|sample|event|source|log|record|采集|记录|采样|ms|s|[yet/&]"
 _QUALITY = (
-    r"quality|qual|status|validity|valid|invalid|is ?good|questionable|qualit[äé]t?|calidad|质量|品质|状态"
+    r"quality|qual|status|validity|valid|invalid|(is ?)?good|questionable|confidence|integrity"
+    r"|qualit[äé]t?|calidad|质量|品质|状态"
 )
 
+TIME_WORD = _any_of(_TIME)
 TIME_NAME = _any_of(
     rf"ts?|dt|(({_TIME_EXTRA})[ _]?)?[ _]*({_TIME})([ _.-]*({_TIME}|{_TIME_EXTRA}))* *([(\[].*[)\]])?"
 )
 TAG_NAME = _any_of(
     r"(tag|var|variable|point|pi ?point|item|signal|sensor|parameter|node|channel|metric|attribute)"
-    r"[ _]?(name|id|path|index)?|name|_field|(位号|标签|测点|变量|点)(名称?)?|名称"
+    r"[ _]?(name|id|path|index)?|_field|(位号|标签|测点|变量|点)(名称?)?"
+)
+LABEL_NAME = _any_of(r"name|id|名称")
+"""Over tags, or else over operators, samples or batches."""
+DEVICE_NAME = _any_of(
+    r"(device|asset|equipment|machine|element|station|_measurement|设备)[ _]?(name|id|名称)?"
+)
+REMARK_NAME = _any_of(
+    r".*(units?(abbreviation)?|uom|comments?|remarks?|desc(ription)?|notes?|einheit|单位|备注|描述)"
 )
 VALUE_NAME = _any_of(
-    r"(var|tag|raw)?[ _]?(value|val)|pv|reading|wert|messwert|valor|valeur|数?值|测量值|数据"
+    r"(var|tag|raw)?[ _]?(value|val)|pv|reading|avg|average|wert|messwert|valor|valeur|数?值|测量值|数据"
 )
 VALUE_SUFFIX = _any_of(r"(?<=.)[ ._-]+(valuey?|val|pv)$")
 QUALITY_NAME = _any_of(rf"(opc|data|数据)?[ _]?({_QUALITY}|q|flag)[ _]?(code|detail|码|戳)?")

@@ -35,6 +35,9 @@ SAME = {
     "long under unknown names": "what,when,how much\n" + LONG,
     "long in other letter cases": "TAG,TIME,VALUE\n" + LONG.replace(f"ash,{B}", f" ASH,{B}"),
     "long with more columns": "unit,tag,time,value\n" + "".join(f"%,{row}\n" for row in LONG.splitlines()),
+    "long with ids beside the names": f"tag id,tag name,time,avg\n1,ash,{A},10.5\n2,density,{A},1.45\n"
+    f"1,ash,{B},-0.25\n2,density,{B},1.5\n",
+    "a logger's four rows": "TOA5,Station\nTIMESTAMP,ash,density\nTS,percent,SG\n,Avg,Smp\n" + ROWS,
     "pairs": "time,ash,time,density\n" + PAIRS,
     "pairs named over the times": "ash,,density,\n" + PAIRS,
     "pairs under titles": "ash,,density,\nTime,Value,Time,Value\n" + PAIRS,
@@ -50,6 +53,8 @@ REFUSED = {
     "flow,ash\n45000,1\n45001,2\n": "--time-column",
     ROWS: "line 1: the readings start with no names",
     "ash,density\n" + ROWS: "line 2: '1.45' is in column 3, which has no name",
+    "time,ash\n40000,1\n40060,2\n": "--time-column",
+    f"tag,time,value\nash,{A},1\n,{B},2\n,{B},3\n": "line 3: no tag is named",
     "time,ash\n08:00,1\n08:01,2\n": "line 2: the times have no dates",
     "time,ash,ash\n" + ROWS: "columns 2 and 3 are both named 'ash'",
     f"start,end,ash\n{A},{B},1\n": "choose one with --time-column",
@@ -110,8 +115,34 @@ def test_a_blank_is_no_reading_in_a_wide_table_and_a_bad_one_in_a_long_table(rea
     assert plain(read(f"time,tag,value\n{A},ash,\n{B},ash,1\n")) == {"ash": {FIRST: None, SECOND: 1}}
 
 
+def test_devices_and_columns_of_values_give_tags_of_their_own(read):
+    assert plain(read(f"time,device,tag,value\n{A},P1,flow,1.5\n{B},P2,flow,2.5\n")) == {
+        "P1.flow": {FIRST: 1.5},
+        "P2.flow": {SECOND: 2.5},
+    }
+    assert list(read(f"tag,time,min,max\nash,{A},1,2\n").series) == ["ash.min", "ash.max"]
+    assert list(read(f"id,time,value\n7,{A},1\n8,{A},2\n7,{B},3\n").series) == ["7", "8"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "good", "bad"),
+    [("IP_TREND_QSTATUS", "Good", "Suspect"), ("Status", "", "E"), ("Confidence", 100, -1)],
+)
+def test_a_status_in_a_long_table_is_the_readings(read, heading, good, bad):
+    text = f"name,time,value,{heading}\nash,{A},1.5,{good}\nash,{B},2.5,{bad}\n"
+    assert plain(read(text)) == {"ash": {FIRST: 1.5, SECOND: None}}
+
+
+def test_a_wanted_column_is_not_read_across_devices_that_take_turns(read):
+    rows = [f"2026-03-13 08:0{minute},P{{}},1.5,2.5\n" for minute in range(8)]
+    turns = "time,machine,flow,level\n" + "".join(rows).format(*[1, 2] * 4)
+    assert read(turns, wanted=["flow"]).unwanted[:2] == ["P1.flow", "P2.flow"]
+    change = "time,machine,flow,level\n" + "".join(rows).format(*[1] * 4, *[2] * 4)
+    assert len(read(change, wanted=["flow"]).series["flow"]) == 8
+
+
 def test_a_column_of_remarks_does_not_make_a_table_long(read):
-    assert plain(read(f"time,ash,shift\n{A},10.5,night\n{B},-0.25,day\n"))["ash"] == EXPECTED["ash"]
+    assert plain(read(f"time,ash,name\n{A},10.5,night\n{B},-0.25,day\n"))["ash"] == EXPECTED["ash"]
 
 
 def test_files_join_in_any_order_and_a_good_reading_beats_a_bad_one(read):

@@ -87,6 +87,19 @@ def test_a_quality_column_speaks_for_its_own_tag_or_if_alone_for_the_row(read):
     assert (values(read, alone, "x"), values(read, alone, "y")) == ([None], [None])
 
 
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ("x;Quality;y;Quality", "1;Good;2;Bad"),
+        ("Quality;y;Quality;x", "Bad;2;Good;1"),
+        ("x;unit;Q;y;Q", "1;%;192;2;0"),
+    ],
+)
+def test_bare_quality_columns_speak_for_their_neighbours(read, names, cells):
+    text = column(cells).replace("x", names)
+    assert (values(read, text, "x"), values(read, text, "y")) == ([1], [None])
+
+
 def test_codes_that_could_mean_either_need_the_option(read):
     text = column("1;0", "2;1").replace("x", "x;x status")
     with pytest.raises(InputError, match=r"codes 0, 1 in 'x status' mean good; .*--good-quality"):

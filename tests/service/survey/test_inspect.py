@@ -22,9 +22,20 @@ def export(tmp_path):
 def test_json_gives_each_tags_figures(export):
     tags = json.loads(run("inspect", export, "--json").stdout)["tags"]
     assert tags["[b]flow"] == {
-        **{"good": 100, "bad": 1, "first": "2026-03-01T00:00:00", "last": "2026-03-01T02:00:00"},
-        **{"mean": 49.75, "min": 0, "max": 80, "period": 60, "gaps": 1, "longest_gap": 21 * 60},
-        **{"flat_stretches": 1, "longest_flat": 40 * 60, "at_zero": 0.1, "at_full_scale": 0.4},
+        "good": 100,
+        "bad": 1,
+        "first": "2026-03-01T00:00:00",
+        "last": "2026-03-01T02:00:00",
+        "mean": 49.75,
+        "min": 0,
+        "max": 80,
+        "period": 60,
+        "gaps": 1,
+        "longest_gap": 21 * 60,
+        "flat_stretches": 1,
+        "longest_flat": 40 * 60,
+        "at_zero": 0.1,
+        "at_full_scale": 0.4,
     }
     assert (tags["dead"]["good"], tags["dead"]["bad"], tags["dead"]["mean"]) == (0, 121, None)
     assert (tags["empty"]["good"], tags["empty"]["first"]) == (0, None)

@@ -1,0 +1,57 @@
+"""Recognises a table whose rows name their tags."""
+
+from itertools import pairwise
+
+from softgauge_connectors.history import words
+from softgauge_connectors.history.sample import Sample
+from softgauge_connectors.history.words import Kind
+
+
+def find_tag_columns(
+    sample: Sample, names: list[str], times: list[int], columns: list[int]
+) -> tuple[list[int], list[int]]:
+    """Give the columns that together name a row's tag, and the columns of values.
+
+    A column names tags if its heading says so, if times repeat for its different texts, or if the only other
+    column of note is called Value.
+    """
+
+    def distinct(*chosen: int) -> int:
+        return len({tuple(row[column] for column in chosen) for row in sample.body})
+
+    numbers = [c for c in columns if sample.kinds[c] is Kind.NUMBER]
+    called_value = [c for c in columns if words.VALUE_NAME.fullmatch(names[c])]
+    if len(numbers) == 1 and names[numbers[0]].lower().endswith("value"):
+        called_value = numbers
+    able = [
+        c for c in columns if c not in called_value and _may_name(sample, c, names[c], bool(called_value))
+    ]
+    texts = [c for c in able if c not in numbers and len(sample.filled[c]) == len(sample.body)]
+    called_tag = [c for c in able if words.TAG_NAME.fullmatch(names[c])]
+    devices = [c for c in able if words.DEVICE_NAME.fullmatch(names[c]) and distinct(c) > 1]
+    choices = (
+        called_tag,
+        [c for c in texts if c not in devices and distinct(*times, c) > 1.2 * distinct(*times)],
+        [c for c in able if called_value and words.LABEL_NAME.fullmatch(names[c])],
+        [c for c in texts if c not in devices and called_value],
+    )
+    best = sorted(next(filter(None, choices), []), key=lambda c: (c not in texts, -distinct(c)))
+    tags = [*devices, *best[:1]]
+    values = called_value or [c for c in numbers if c not in tags + called_tag]
+    return (tags, values) if tags and values else ([], columns)
+
+
+def take_turns(sample: Sample, columns: list[int]) -> bool:
+    """Say whether these columns change from row to row, as tags do and a shift or a product does not."""
+    labels = ([row[column] for column in columns] for row in sample.body)
+    return 3 * sum(one != other for one, other in pairwise(labels)) > len(sample.body)
+
+
+def _may_name(sample: Sample, column: int, name: str, beside_value: bool) -> bool:
+    """A whole number is an id only beside a column called Value, or under a heading that ends in id."""
+    cells = sample.filled[column]
+    if not cells or words.REMARK_NAME.fullmatch(name) or words.TIME_NAME.fullmatch(name):
+        return False
+    if sample.kinds[column] is Kind.TEXT:
+        return cells[0].lower() not in ("true", "false")
+    return all(map(str.isdecimal, cells)) and (beside_value or name.lower().endswith("id"))
