@@ -50,9 +50,8 @@ class Backtest:
     untuned: Singles
     """What the first network would have said, had it never been fine-tuned."""
     attempts: list[Attempt]
-    network: Member
     history: History
-    """The last network, and the newest rows as it sees them."""
+    """The newest rows, as the members see them."""
 
 
 class ForecastsFile:
@@ -123,7 +122,6 @@ def run_backtest(
         reasons=reasons,
         names=names,
         attempts=sensor.learning.attempts,
-        network=sensor.learning.shelf.network or first,
         history=sensor.history(),
         **{key: np.concatenate([part.pop(key) for part in parts]) for key in list(parts[0])},
     )
