@@ -58,7 +58,7 @@ def _check(
             if fault in (_FROZEN, _SPIKE):
                 table[row, column] = np.nan
             if column == 0 and limit:
-                suspect[row] = state[_RUN] > 4 * state[_USUAL_RUN] - 3
+                suspect[row] = state[_RUN] > max(2.0, 4 * state[_USUAL_RUN] - 3)
 
 
 @kernel

@@ -25,5 +25,6 @@ def write_report(path: Path, template: str, **values: Any) -> None:
 
 def _plot(figure: go.Figure) -> Markup:
     figure.update_layout(template="simple_white", font={"family": "system-ui, sans-serif", "size": 13})
-    options = {"displaylogo": False, "responsive": True}
+    # By default Plotly offers a button that uploads the chart, and the plant's data with it.
+    options = {"displaylogo": False, "responsive": True, "showSendToCloud": False}
     return Markup(figure.to_html(full_html=False, include_plotlyjs=False, config=options))

@@ -66,7 +66,7 @@ def test_a_failed_meter_is_carried_for_a_while_and_never_learned_from(run, value
     assert set(qualities(failed[15:])) == {"b"}
     assert failed[-1].value is None
     assert failed[12].upper - failed[12].lower > failed[0].upper - failed[0].lower
-    assert not learnable[1:75].any()
+    assert not learnable[2:75].any()
     assert qualities(forecasts[60:77]) == "u" * 15 + "gg"
 
 
