@@ -121,7 +121,9 @@ def decompose(
     from softgauge.study.modes import newest_modes
     from softgauge.study.rows import rows_until
 
-    found = newest_modes(rows_until(plant, name, readings, moment), signals.index(tag), length, method.value)
+    history = rows_until(plant, name, readings, moment)
+    with progress(f"Decomposing {tag}"):
+        found = newest_modes(history, signals.index(tag), length, method.value)
     write_modes_report(out, found, tag, method.value, settings.period, timezone)
     for mode in found.modes:
         print(

@@ -46,4 +46,4 @@ def write_modes_report(
         times=times,
         figure=modes_figure(found, tag, times),
     )
-    pd.DataFrame(columns).to_csv(out / "modes.csv", index=False)
+    pd.DataFrame(columns).to_csv(out / "modes.csv", index=False, float_format="%.7g")

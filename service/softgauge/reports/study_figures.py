@@ -116,4 +116,5 @@ def search_progress(trials: Mapping[str, list[Trial]]) -> go.Figure:
         figure.add_scatter(
             x=[1, len(lowest)], y=[found.cost] * 2, name="Grid's best", mode="lines", line=style
         )
-    return figure.update_layout(_LAYOUT, height=380, xaxis_title="Trials", yaxis_title="Lowest cost so far")
+    figure.update_layout(_LAYOUT, height=380, xaxis_title="Trials", yaxis_title="Lowest cost so far")
+    return figure.update_layout(legend={"orientation": "v", "x": 1, "xanchor": "right", "yanchor": "top"})

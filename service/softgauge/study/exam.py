@@ -34,7 +34,7 @@ class Exam:
     split: int
     """Rows before this one are for learning, and the rest for scoring."""
     most: int
-    """About the most origins to score."""
+    """About the most origins to score, unless an interval needs more."""
 
     @property
     def horizon(self) -> int:
@@ -53,7 +53,8 @@ class Exam:
     def origins(self) -> Ints:
         every = self.split + origins_within(usable(self.history)[self.split :], self.horizon)
         runs = np.split(every, range(RUN, len(every), RUN))
-        return np.concatenate([runs[run] for run in spread(np.arange(len(runs)), math.ceil(self.most / RUN))])
+        count = math.ceil(max(self.most, FEWEST_BATCHES * self.memory + RUN) / RUN)
+        return np.concatenate([runs[run] for run in spread(np.arange(len(runs)), count)])
 
     @cached_property
     def truth(self) -> Floats:

@@ -1,5 +1,6 @@
 """The papers' claims, put as questions to a study's tables, and the best variant that can be served."""
 
+import math
 from dataclasses import dataclass
 
 from softgauge.study.exam import LAST_VALUE, MOVING_MEAN
@@ -59,7 +60,8 @@ def findings(study: Study) -> list[Finding]:
     for question, key, variant, other in QUESTIONS:
         if (table := study.tables.get(key)) and {variant, other} <= table.paths.keys():
             gap = change(table.paths[variant], table.paths[other], table.truth, study.exam.memory)
-            found.append(Finding(question, ANSWERS[gap.verdict], gap))
+            answer = "Too little data" if math.isnan(gap.lower) else ANSWERS[gap.verdict]
+            found.append(Finding(question, answer, gap))
     return found
 
 
@@ -103,6 +105,7 @@ def tuning_summary(tuning: Study, sensor: str, planned: int) -> str:
     lines.append("Cost is MAE over the last value's, on the validation rows. MAE is from later rows.")
     chosen = table.rows.get(min(costs, key=costs.__getitem__))
     if chosen and chosen.recipe:
-        lines += ["", f"# {chosen.name} had the lowest cost. {ADVICE[chosen.against_reference.verdict]}"]
+        advice = f"{chosen.name} had the lowest cost. {ADVICE[chosen.against_reference.verdict]}"
+        lines += ["", f"# {'No trial beat the present settings.' if chosen.name == UNTUNED else advice}"]
         lines.append(chosen.recipe.config_lines(sensor))
     return "\n".join(lines)

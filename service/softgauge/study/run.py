@@ -11,8 +11,8 @@ from softgauge.study.exam import Exam
 from softgauge.study.jobs import Answers, Recipe, configured, outcome, sit, sit_with_fine_tuning
 from softgauge.study.protocols import FilteredFirst, WholeSeries
 from softgauge.study.tables import Table, tabulate
-from softgauge.study.trials import Trials
-from softgauge.study.tuning import GRID, GRID_POINTS, Space, Trial, best, grid, race
+from softgauge.study.trials import Choice, Trials
+from softgauge.study.tuning import GRID, RANDOM, SPARROW, Space, Trial, best, race, try_each
 from softgauge.study.variants import Effort
 from softgauge_models.errors import DataError
 
@@ -62,8 +62,10 @@ class _Queue:
 
 def study(executor: Executor, exam: Exam, effort: Effort, progress: Progress) -> Study:
     """Run both papers' methods. A variant that fails is reported as missing, and the rest carry on."""
-    queue = _Queue(executor, exam, progress, len(GRID_POINTS) + 2 * effort.flock * effort.rounds)
     own = configured(exam)
+    base = variants.starting_point(own, own.kind, variants.FULL)
+    space = Space(base.design, effort.search_epochs)
+    queue = _Queue(executor, exam, progress, len(space.grid()) + 2 * effort.flock * effort.rounds)
     groups = {
         "configured": {CONFIGURED: own},
         "comparisons": variants.comparisons(own, effort),
@@ -81,12 +83,10 @@ def study(executor: Executor, exam: Exam, effort: Effort, progress: Progress) ->
     if isinstance(frozen, str):
         raise DataError(frozen)
 
-    base = variants.starting_point(own, own.kind, variants.FULL)
-    trials, space = (
-        Trials(executor, exam.validation(), base, queue.tick),
-        Space(base.design, effort.search_epochs),
+    trials = Trials(executor, exam.validation(), base, queue.tick)
+    tried = {GRID: try_each(trials, space.grid())} | race(
+        trials, space, effort.flock, effort.rounds, own.seed
     )
-    tried = {GRID: grid(trials, space)} | race(trials, space, effort.flock, effort.rounds, own.seed)
     groups["search"] = {UNTUNED: base} | _winners(trials, tried)
 
     tables = {key: queue.table(recipes) for key, recipes in groups.items()}
@@ -102,12 +102,15 @@ def tune(
     executor: Executor, exam: Exam, flock: int, rounds: int, folder: Path, deadline: float, progress: Progress
 ) -> tuple[Study, int]:
     """Search until the rounds or the time run out, then score the winners. Also count the resumed trials."""
-    queue, own = _Queue(executor, exam, progress, 2 * flock * rounds), configured(exam)
+    queue, own = _Queue(executor, exam, progress, 1 + 2 * flock * rounds), configured(exam)
     trials = Trials(executor, exam.validation(), own, queue.tick, folder, deadline)
-    tried = race(trials, Space(own.design), flock, rounds, own.seed)
-    if not (winners := _winners(trials, tried)):
-        raise DataError(trials.failure or "the budget ran out before the first trial ended; raise --budget")
-    return Study(exam, {"search": queue.table({UNTUNED: own} | winners)}, tried), trials.resumed
+    present = Choice(own.design.learning_rate, own.design.hidden_units, own.design.epochs)
+    tried = {UNTUNED: try_each(trials, [present])} | race(trials, Space(own.design), flock, rounds, own.seed)
+    if not best(tried[SPARROW] + tried[RANDOM]):
+        raise DataError(trials.failure or "the budget ran out before each search had a trial; raise --budget")
+    return Study(
+        exam, {"search": queue.table({UNTUNED: own} | _winners(trials, tried))}, tried
+    ), trials.resumed
 
 
 def _winners(trials: Trials, tried: Mapping[str, list[Trial]]) -> dict[str, Recipe]:

@@ -12,7 +12,6 @@ from softgauge_models.networks.settings import Design
 from softgauge_models.search import random_search, sparrow_search
 
 GRID, SPARROW, RANDOM = "Grid", "Sparrow search", "Random search"
-GRID_POINTS = np.array(list(itertools.product((-1.0, 0.0, 1.0), repeat=3)))
 SPREAD = (4.0, 2.5, 3.0)
 """How many times below and above its middle each setting is searched."""
 
@@ -30,6 +29,9 @@ class Space:
     design: Design
     epochs_share: float = 1.0
 
+    def grid(self) -> list[Choice]:
+        return [self.choice(np.array(point)) for point in itertools.product((-1.0, 0.0, 1.0), repeat=3)]
+
     def choice(self, point: Floats) -> Choice:
         middle = (self.design.learning_rate, self.design.hidden_units, self.design.epochs * self.epochs_share)
         rate, units, epochs = (np.array(middle) * np.array(SPREAD) ** point).tolist()
@@ -38,8 +40,7 @@ class Space:
         )
 
 
-def grid(trials: Trials, space: Space) -> list[Trial]:
-    choices = [space.choice(point) for point in GRID_POINTS]
+def try_each(trials: Trials, choices: list[Choice]) -> list[Trial]:
     costs = trials.run(choices)
     return [Trial(choice, cost) for choice, cost in zip(choices, costs, strict=True) if cost is not None]
 

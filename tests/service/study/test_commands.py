@@ -62,9 +62,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(plant, tmp_path, arguments, 
 def test_tune_runs_on_worker_processes_and_ends_with_config_lines(plant, tmp_path):
     done = softgauge("tune", *plant, "--out", tmp_path, "--rounds", 1)
     assert done.returncode == 0, done.stderr
-    assert (
-        "learning_rate" in tomllib.loads(done.stdout[done.stdout.index("\n#") :])["sensors"]["ash"]["network"]
-    )
+    assert "epochs" in tomllib.loads(done.stdout[done.stdout.index("\n#") :])["sensors"]["ash"]["network"]
     assert len(json.loads((tmp_path / "tune.json").read_text())["trials"]["Sparrow search"]) == 6
 
 

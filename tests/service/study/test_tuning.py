@@ -11,7 +11,7 @@ from softgauge.study.findings import tuning_summary
 from softgauge.study.jobs import configured
 from softgauge.study.run import tune
 from softgauge.study.trials import Choice, Trials
-from softgauge.study.tuning import GRID_POINTS, RANDOM, SPARROW, Space, best, race
+from softgauge.study.tuning import RANDOM, SPARROW, Space, best, race
 from softgauge.workers import Inline
 from softgauge_models.errors import DataError
 from softgauge_models.networks.settings import PRESETS, NetworkSettings, design
@@ -85,7 +85,10 @@ def test_the_summary_ends_with_config_lines_for_the_lowest_cost(exam, whole):
     summary = tuning_summary(result, "灰分", planned=6)
     network = tomllib.loads(summary[summary.index("\n#") :])["sensors"]["灰分"]["network"]
     sensor = SensorSettings(model="de-lstm", target="ash", horizon="16min", network=network)
-    plan, winner = design(sensor.model, sensor.network), best(result.trials[SPARROW] + result.trials[RANDOM])
+    plan, winner = (
+        design(sensor.model, sensor.network),
+        best([trial for tried in result.trials.values() for trial in tried]),
+    )
     assert (plan.learning_rate, plan.hidden_units, plan.epochs) == winner.choice
     assert plan.batch_size == 256
     assert winner.cost < math.inf
@@ -93,6 +96,6 @@ def test_the_summary_ends_with_config_lines_for_the_lowest_cost(exam, whole):
 
 @pytest.mark.parametrize("plan", PRESETS.values())
 def test_the_grid_has_27_valid_choices_around_a_presets_own(plan):
-    choices = [Space(plan).choice(point) for point in GRID_POINTS]
+    choices = Space(plan).grid()
     assert len({NetworkSettings(**choice._asdict()) for choice in choices}) == 27
     assert choices[13] == (plan.learning_rate, plan.hidden_units, plan.epochs)
