@@ -72,7 +72,7 @@ class Advised:
 
 @dataclass
 class Run:
-    """Minute by minute: the true target less its setpoint, the input's setpoint and reading, and the advice."""
+    """Each minute's true target less its setpoint, input setpoint, input reading and advice."""
 
     error: np.ndarray
     setpoint: np.ndarray

@@ -104,7 +104,7 @@ class Advisor:
         return level, math.copysign(max(abs(motion) - 2 * self._noise - self.max_move / 100, 0), motion)
 
     def _track_offset(self, now: Situation, level: float, motion: float, in_use: bool) -> None:
-        """Learn the gauge's offset while the input is seen to follow, so that it leaves none in the target."""
+        """Learn the gauge's offset while the input is seen to follow, or it would stay in the target."""
         known = not math.isnan(now.setpoint)
         command = now.setpoint if known else self._last
         if math.isnan(command) or (now.manual and not known):

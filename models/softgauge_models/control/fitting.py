@@ -3,35 +3,32 @@
 Under feedback an input is moved because of past disturbances, so a plain regression mixes the plant with
 its operator. Nobody can react to a surprise before it happens, though. Both sides are therefore passed
 through the filter that turns the disturbance into its surprises, and what is left of the input is
-independent of them (the direct method of closed-loop identification). The filter and the responses are
-fitted in turn.
+independent of them (the direct method of closed-loop identification).
+
+A controller's moves follow from the past by a fixed rule, so a free filter could stand in for the response.
+The filter's distant taps are therefore held to smooth curves, which cannot mimic a dead time, and a response
+gets credit only for what neither a change to the filter nor the other inputs could explain.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import solve_toeplitz
-from scipy.signal import lfilter
 
-from softgauge_models.arrays import Bools, Floats, Ints
+from softgauge_models.arrays import Bools, Floats
 from softgauge_models.control.response import Response
+from softgauge_models.control.shapes import Shapes, Sums, through
 
-_ORDER = 30
+_SETTLED = 30
 _BRIDGE = 3
-_ROUNDS = 5
+_ROUNDS = 6
 _STRETCHES = 16
 _NONE = Response(0.0, 0, 0.0)
 _EVIDENCE = 40.0
 """The chi-square that a response needs: the best of a few thousand shapes reaches about 20 by chance."""
-
-
-@dataclass(frozen=True)
-class Shapes:
-    """The dead times and lags to choose from, in rows."""
-
-    delays: Ints
-    lags: Floats
+_PARTS = [Response(1.0, rows, 0.0) for rows in range(1, 6)] + [
+    Response(1.0, 1, lag) for lag in (2.5, 6, 15, 40)
+]
+"""What the filter is made of: the last five changes, and fading sums of all earlier ones."""
 
 
 def changes(values: Floats) -> Floats:
@@ -46,8 +43,25 @@ def changes(values: Floats) -> Floats:
 
 
 def scorable(moves: Floats) -> Bools:
-    """Tell where a change follows enough others for the filter to have its whole memory."""
-    return np.asarray(np.convolve(np.isfinite(moves), np.ones(_ORDER + 1))[: len(moves)] > _ORDER)
+    """Tell where a change follows enough others for the filter to have settled."""
+    return np.asarray(np.convolve(np.isfinite(moves), np.ones(_SETTLED + 1))[: len(moves)] > _SETTLED)
+
+
+class _Filter:
+    """Leaves of each change of the disturbance only what earlier ones did not foretell."""
+
+    def __init__(self, moves: Floats, scored: Bools) -> None:
+        self.past = np.array([through(part, moves) for part in _PARTS])
+        seen = self.past * scored
+        self._shares = np.linalg.lstsq(seen @ seen.T, seen @ moves)[0]
+        self.surprises = moves - self._shares @ self.past
+        sizes = np.abs(self.surprises)
+        self.spread = max(1.25 * float(np.mean(sizes[scored])), 1e-50)
+        # Huber's weights, so that spikes and unmeasured steps count for little.
+        self.weights = scored * (2.5 / np.maximum(sizes / self.spread, 2.5)) / self.spread**2
+
+    def __call__(self, moves: Floats) -> Floats:
+        return np.asarray(moves - self._shares @ np.array([through(part, moves) for part in _PARTS]))
 
 
 class Fit:
@@ -57,80 +71,65 @@ class Fit:
     """
 
     def __init__(self, target: Floats, inputs: list[Floats], shapes: list[Shapes], scored: Bools) -> None:
-        self._target = np.nan_to_num(target)
+        self._target = target
         self._inputs = [np.nan_to_num(moves) for moves in inputs]
         self._shapes = shapes
         self._scored = scored
         self._noise = [0.0] * len(inputs)
         self.responses = [_NONE] * len(inputs)
+        self._filter = self._filter_for(self.responses)
         for done in range(_ROUNDS):
-            self._whiten()
-            # A weak response gets the first rounds to grow clear in, as the filter stops mimicking it.
-            self._refit(range(len(inputs)), _EVIDENCE if done >= 2 else 0.0)
+            before = list(self.responses)
+            for i in reversed(range(len(inputs))):
+                # A weak response gets two rounds to grow clear in, as the filter stops mimicking it.
+                self._improve(i, _EVIDENCE / 2 if done < 2 else _EVIDENCE)
+            if before == self.responses and (done >= 2 or not any(r.gain for r in before)):
+                break
 
     def sharpen(self) -> None:
         """Correct for the inputs' own noise, which otherwise passes for lag (errors in variables)."""
-        self._noise = [max(-np.mean((m[1:] * m[:-1])[self._scored[1:]]), 0.0) for m in self._inputs]
-        for _ in range(_ROUNDS):
-            self._whiten()
-            self._refit([i for i, response in enumerate(self.responses) if response.gain], 0.0)
+        self._noise = [max(-float(np.mean((m[1:] * m[:-1])[self._scored[1:]])), 0.0) for m in self._inputs]
+        for _ in range(2):
+            for i in reversed(np.flatnonzero([response.gain for response in self.responses]).tolist()):
+                self.responses[i] = self._sums(i, []).best(np.ones(1))[0]
+                self._filter = self._filter_for(self.responses)
 
     def resample(self, draws: int) -> Floats:
         """Refit the first input on stretches drawn at random: its gain, dead time and lag for each draw."""
-        scored = np.flatnonzero(self._scored)
-        edges = [*scored[np.arange(_STRETCHES) * len(scored) // _STRETCHES].tolist(), len(self._left)]
-        sums = self._sums(0, self._left + _through(self.responses[0], self._white[0]), edges)
+        rivals = [*self._filter.past]
+        for response, moves in zip(self.responses[1:], self._inputs[1:], strict=True):
+            if response.gain:
+                rivals += [through(shape, self._filter(moves)) for shape in _around(response)]
+        sums = self._sums(0, rivals, _STRETCHES)
         counts = np.random.default_rng(0).multinomial(_STRETCHES, np.full(_STRETCHES, 1 / _STRETCHES), draws)
-        best = [_best(np.tensordot(count, sums, 1), self._shapes[0])[0] for count in counts]
-        return np.array([(r.gain, r.dead_time, r.lag) for r in best])
+        return np.array([(r.gain, r.dead_time, r.lag) for r, _ in map(sums.best, counts)])
 
-    def _whiten(self) -> None:
-        """Find the filter that leaves of each change only what earlier ones did not foretell (Yule-Walker)."""
-        left = self._target - sum(map(_through, self.responses, self._inputs))
-        seen = left * self._scored
-        power = np.correlate(np.concatenate([seen, np.zeros(_ORDER)]), seen, "valid")
-        power[0] = power[0] * (1 + 1e-9) + 1e-200
-        self._taps = np.concatenate([[1.0], -solve_toeplitz(power[:-1], power[1:])])
-        self._left = lfilter(self._taps, 1, left)
-        self._white = [lfilter(self._taps, 1, moves) for moves in self._inputs]
-        # Huber's weights, so that spikes and unmeasured steps count for little.
-        spread = max(1.25 * float(np.mean(np.abs(self._left[self._scored]))), 1e-50)
-        self._weights = self._scored * (2.5 / np.maximum(np.abs(self._left) / spread, 2.5)) / spread**2
+    def _improve(self, i: int, needed: float) -> None:
+        """Keep the better of a bold step, which lets the filter give way, and one that holds it."""
+        trials = []
+        for rivals in ([*self._filter.past], []):
+            response, evidence = self._sums(i, rivals).best(np.ones(1))
+            responses = [
+                *self.responses[:i],
+                response if evidence > needed else _NONE,
+                *self.responses[i + 1 :],
+            ]
+            trials.append((self._filter_for(responses), responses))
+        self._filter, self.responses = min(trials, key=lambda trial: trial[0].spread)
 
-    def _refit(self, which: Iterable[int], needed: float) -> None:
-        for i in sorted(which, reverse=True):
-            own = self._left + _through(self.responses[i], self._white[i])
-            response, evidence = _best(self._sums(i, own, [0, len(own)])[0], self._shapes[i])
-            self.responses[i] = response if evidence > needed else _NONE
-            self._left = own - _through(self.responses[i], self._white[i])
+    def _filter_for(self, responses: list[Response]) -> _Filter:
+        return _Filter(np.nan_to_num(self._target - sum(map(through, responses, self._inputs))), self._scored)
 
-    def _sums(self, i: int, own: Floats, edges: list[int]) -> Floats:
-        """Give the two sums of a regression on input `i`, shape (stretches, 2, lags, delays)."""
-        shapes, weights = self._shapes[i], self._weights
-        longest = int(shapes.delays.max())
-        blip = np.concatenate([np.convolve(self._taps, [1, -1]), np.zeros(round(shapes.lags.max()))])
-        sums = np.empty((len(edges) - 1, 2, len(shapes.lags), len(shapes.delays)))
-        for j, lag in enumerate(shapes.lags):
-            unit = Response(1.0, 0, lag)
-            padded = np.concatenate([np.zeros(longest), _through(unit, self._white[i])])
-            noise = self._noise[i] * np.sum(_through(unit, blip) ** 2)
-            for k in range(len(edges) - 1):
-                rows, reach = slice(edges[k], edges[k + 1]), padded[edges[k] : edges[k + 1] + longest]
-                product = np.correlate(reach, weights[rows] * own[rows], "valid")[longest - shapes.delays]
-                power = np.correlate(reach**2, weights[rows], "valid")[longest - shapes.delays]
-                sums[k, :, j] = product, np.maximum(power - noise * weights[rows].sum(), 0.3 * power)
-        return sums
+    def _sums(self, i: int, rivals: list[Floats], stretches: int = 1) -> Sums:
+        scored = np.flatnonzero(self._scored)
+        edges = [*scored[np.arange(stretches) * len(scored) // stretches].tolist(), len(self._scored)]
+        white = self._filter(self._inputs[i])
+        own = self._filter.surprises + through(self.responses[i], white)
+        blip = self._filter(np.sqrt(self._noise[i]) * np.pad([1.0, -1.0], (0, 300)))
+        return Sums(own, white, rivals, self._filter.weights, blip, self._shapes[i], edges)
 
 
-def _through(response: Response, moves: Floats) -> Floats:
-    delayed = np.concatenate([np.zeros(response.dead_time), moves])[: len(moves)]
-    return np.asarray(lfilter([response.gain * (1 - response.keep)], [1, -response.keep], delayed))
-
-
-def _best(sums: Floats, shapes: Shapes) -> tuple[Response, float]:
-    """Give the shape that explains most, with its chi-square."""
-    gains = sums[0] / (sums[1] + 1e-200)
-    evidence = gains * sums[0]
-    lag, delay = np.unravel_index(np.argmax(evidence), evidence.shape)
-    response = Response(float(gains[lag, delay]), int(shapes.delays[delay]), float(shapes.lags[lag]))
-    return response, float(evidence[lag, delay])
+def _around(response: Response) -> list[Response]:
+    """Give shapes that span whatever a feedforward rule could make of an input."""
+    delays = {max(response.dead_time + shift, 0) for shift in (-6, -4, -2, -1, 0, 1, 2, 4, 6)}
+    return [replace(response, dead_time=delay) for delay in sorted(delays)]

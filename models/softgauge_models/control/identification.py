@@ -1,12 +1,15 @@
 """Find how the target responds to the control input, from ordinary history, or say why it cannot be told."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from softgauge_models.arrays import Bools, Floats
-from softgauge_models.control.fitting import Fit, Shapes, changes, scorable
+from softgauge_models.control.fitting import Fit, changes, scorable
 from softgauge_models.control.response import Response
+from softgauge_models.control.shapes import Shapes
 from softgauge_models.errors import DataError
 
 _LEAST_ROWS = 300
@@ -14,7 +17,7 @@ _LEAST_ROWS = 300
 
 @dataclass(frozen=True)
 class Given:
-    """What the plant's engineer knows. `sign` is 1 if the input raises the target, else -1; times are rows."""
+    """What the plant's engineer knows. `sign` is that of the gain, and times are in rows."""
 
     sign: int
     gain: float | None = None
@@ -27,14 +30,14 @@ class Identified:
     response: Response
     intervals: Floats
     """95 % intervals for the gain, the dead time and the lag, shape (3, 2)."""
-    others: dict[int, Response]
-    """By column, the responses to those other inputs that clearly act on the target."""
+    others: dict[str, Response]
+    """The responses to those other inputs that clearly act on the target."""
 
 
 def identify(
-    target: Floats, moved: Floats, others: Floats, learnable: Bools, given: Given, horizon: int
+    target: Floats, moved: Floats, others: Mapping[str, Floats], learnable: Bools, given: Given, horizon: int
 ) -> Identified:
-    """Identify the response to the input `moved`, with `others` (rows, inputs) to explain the disturbances.
+    """Identify the response to the input `moved`, with `others` to explain the disturbances.
 
     It raises DataError unless the response is known well enough for a loop to be stable on it.
     """
@@ -49,8 +52,11 @@ def identify(
         free.delays if given.dead_time is None else np.array([given.dead_time]),
         free.lags if given.lag is None else np.array([given.lag]),
     )
-    columns = {i: changes(np.where(np.isnan(target), np.nan, other)) for i, other in enumerate(others.T)}
-    columns = {i: moves for i, moves in columns.items() if _upstream(moves, input_moves, free, scored)}
+    columns = {name: changes(np.where(np.isnan(target), np.nan, other)) for name, other in others.items()}
+    columns = {name: moves for name, moves in columns.items() if _upstream(moves, input_moves, free, scored)}
+    for name, moves in columns.items():
+        if _in_step(moves, input_moves, scored):
+            raise DataError(f"the input moves in step with {name}, so their effects cannot be told apart")
     fit = Fit(target_moves, [input_moves, *columns.values()], [shapes] + [free] * len(columns), scored)
     if not fit.responses[0].gain:
         raise DataError("the input's moves left no clear mark on the target")
@@ -61,39 +67,45 @@ def identify(
     found = np.array([response.gain, response.dead_time, response.lag])
     low, high = np.percentile(draws, [2.5, 97.5], axis=0)
     intervals = np.column_stack([np.minimum(low, found), np.maximum(high, found)])
-    _check(response, intervals, given, longest)
+    _check(response, draws, given, longest)
     return Identified(
         response if given.gain is None else replace(response, gain=given.gain),
         intervals,
-        {i: other for i, other in zip(columns, rest, strict=True) if other.gain},
+        {name: other for name, other in zip(columns, rest, strict=True) if other.gain},
     )
 
 
 def _upstream(moves: Floats, input_moves: Floats, shapes: Shapes, scored: Bools) -> bool:
     """Tell whether another input moves of its own accord.
 
-    One that answers to the control input, as bed pressure does to underflow, or that mirrors it, as its
-    setpoint does, would take the credit for part of that input's effect.
+    One that answers to the control input, as bed pressure does to underflow, would take the credit for part
+    of that input's effect.
     """
     scored = scored & scorable(moves)
-    if scored.sum() < _LEAST_ROWS:
-        return False
-    own, inputs = (np.convolve(np.nan_to_num(m), np.ones(30))[: len(m)][scored] for m in (moves, input_moves))
-    if (own @ inputs) ** 2 >= 0.75 * (own @ own) * (inputs @ inputs):
+    if scored.sum() < _LEAST_ROWS or not moves[scored].any():
         return False
     return not Fit(moves, [input_moves], [shapes], scored).responses[0].gain
 
 
-def _check(response: Response, intervals: Floats, given: Given, longest: int) -> None:
-    (least, most), (earliest, latest), _ = intervals
+def _in_step(moves: Floats, input_moves: Floats, scored: Bools) -> bool:
+    """Tell whether most of the input's changes over 30 rows mirror another's, as under feedforward."""
+    one, other = (np.convolve(np.nan_to_num(m), np.ones(30))[: len(m)][scored] for m in (moves, input_moves))
+    return bool((one @ other) ** 2 > 0.55 * (one @ one) * (other @ other))
+
+
+def _check(response: Response, draws: Floats, given: Given, longest: int) -> None:
+    """A loop survives half or double the gain, and timing that is off by a quarter."""
+    least, most = np.percentile(draws[:, 0], [2.5, 97.5])
     if least * most <= 0:
         raise DataError("the sign of the response differs from stretch to stretch")
     if response.gain * given.sign < 0:
         raise DataError("the target moves the other way than `direction` says")
-    if given.gain is None and max(least / most, most / least) > 2.25:
+    if given.gain is None and not all(0.5 < end / response.gain < 1.8 for end in (least, most)):
         raise DataError(f"the gain could be anywhere from {least:.3g} to {most:.3g}")
-    off = max(response.dead_time - earliest, latest - response.dead_time)
-    if off > max(4, (response.dead_time + response.lag) / 4):
-        raise DataError(f"the dead time could be anywhere from {earliest:.0f} to {latest:.0f} periods")
+    # Dead time and lag can stand in for each other, so it is the time to half of the effect that counts.
+    halfway = response.dead_time + math.log(2) * response.lag
+    soonest, latest = np.percentile(draws[:, 1] + math.log(2) * draws[:, 2], [5, 95])
+    if max(halfway - soonest, latest - halfway) > max(4, response.dead_time / 4 + response.lag / 2):
+        raise DataError(f"half of a move's effect could take from {soonest:.0f} to {latest:.0f} periods")
     if given.dead_time is None and response.dead_time == longest:
         raise DataError(f"the dead time is {longest} periods or more")

@@ -61,7 +61,7 @@ def demo(
             f"\n  Its config  {Path(folder) / 'demo.toml'}"
             f"\n  Token       {token}"
             f"\n\nA plant minute passes each second. {steering}."
-            "\nForecasts are uncertain until the networks have trained, within about a minute. Ctrl-C stops.\n",
+            "\nForecasts are uncertain for the minute or so that the networks train. Ctrl-C stops.\n",
             flush=True,
         )
         run.serve(config)

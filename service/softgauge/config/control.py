@@ -2,12 +2,15 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictFloat, model_validator
 
+from softgauge.config.tag import Limits
 from softgauge_connectors.settings import Duration, Settings
 
 Direction = Literal["raises", "lowers"]
 SIGNS: dict[Direction, int] = {"raises": 1, "lowers": -1}
+
+MAX_PERIODS = 720
 
 
 class Constraint(Settings):
@@ -30,8 +33,10 @@ class Constraint(Settings):
 class ControlSettings(Settings):
     input: str = Field(description="The tag that measures what the loop moves.")
     direction: Direction = Field(description="What more of the input does to the target.")
-    setpoint: float | str = Field(description="The wanted value of the target, or the tag that holds it.")
-    limits: tuple[float, float] = Field(description="The least and the most that may be advised.")
+    setpoint: StrictFloat | str = Field(
+        description="The wanted value of the target, or the tag that holds it."
+    )
+    limits: Limits = Field(description="The least and the most that may be advised.")
     max_move: float = Field(gt=0, description="The most that advice changes in one period.")
     gain: float | None = Field(default=None, description="The target's change for one unit of the input.")
     dead_time: Duration | None = Field(default=None, description="From a move to its first effect.")
@@ -46,13 +51,21 @@ class ControlSettings(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.limits[0] >= self.limits[1]:
-            raise ValueError("limits must be [low, high], with low below high")
         if self.gain == 0:
             raise ValueError("gain cannot be 0; leave it out to have it identified")
         if self.gain is not None and self.gain < 0 and self.direction == "raises":
             raise ValueError('a negative gain contradicts direction = "raises"')
         return self
+
+    def check_against(self, target: str, period: int) -> None:
+        """Raise ValueError unless the table suits its sensor."""
+        if target in (self.input, self.setpoint, self.input_setpoint, self.mode):
+            raise ValueError(
+                f"control.input, setpoint, input_setpoint and mode cannot be the target, {target!r}"
+            )
+        for key, duration in (("dead_time", self.dead_time), ("lag", self.lag)):
+            if (duration or 0) > MAX_PERIODS * period:
+                raise ValueError(f"control.{key} must be at most {MAX_PERIODS} periods")
 
     @property
     def tags(self) -> tuple[str, ...]:

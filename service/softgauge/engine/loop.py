@@ -35,7 +35,7 @@ class Advice:
 
 
 class Loop:
-    """A `table` has a column for each of `tags`, and `lookback - 1` rows before those that are asked about."""
+    """A `table` has a column for each of `tags`, and `lookback - 1` rows before those asked about."""
 
     def __init__(self, settings: ControlSettings, tags: tuple[str, ...], period: int, horizon: int) -> None:
         self.settings, self._horizon = settings, horizon

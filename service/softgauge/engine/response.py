@@ -55,18 +55,18 @@ class Knowledge:
     def learn(self, table: Floats, learnable: Bools) -> Self:
         settings = self.settings
         own = (self.tags[0], settings.input, settings.setpoint, settings.input_setpoint, settings.mode)
-        others = [column for column, tag in enumerate(self.tags) if tag not in own]
+        others = {tag: values for tag, values in zip(self.tags, table.T, strict=True) if tag not in own}
         column = self.tags.index(settings.input)
         try:
-            found = identify(
-                table[:, 0], table[:, column], table[:, others], learnable, self.given, self.horizon
-            )
+            found = identify(table[:, 0], table[:, column], others, learnable, self.given, self.horizon)
         except DataError as error:
             return replace(self, doubt=str(error))
+        if self.causes and _looseness(found.intervals) > max(_looseness(self.intervals), 1.3):
+            return replace(self, doubt="the gain is less certain than it was")
         causes = [Cause(column, found.response, *settings.limits)]
-        for i, response in found.others.items():
-            low, high = np.nanpercentile(table[learnable, others[i]], [1, 99]).tolist()
-            causes.append(Cause(others[i], response, low, high))
+        for tag, response in found.others.items():
+            low, high = np.nanpercentile(others[tag][learnable], [1, 99]).tolist()
+            causes.append(Cause(self.tags.index(tag), response, low, high))
         return replace(self, causes=tuple(causes), intervals=found.intervals, doubt="")
 
     def state(self) -> State:
@@ -117,10 +117,15 @@ class Knowledge:
         return f"{rows * self.period / size:.3g} {unit}"
 
     def _step_test(self) -> str:
-        low, high = self.settings.limits
+        name, (low, high) = self.settings.input, self.settings.limits
         hold = spell_duration(max(3 * self.horizon, 45) * self.period)
         return (
-            f"A step test would tell: with the loop in manual and the feed steady, move {self.settings.input} "
-            f"up and down by {(high - low) / 6:.2g} in turn, 16 times, holding each for {hold} or until "
-            f"{self.tags[0]} has settled; then train again. Or give gain, dead_time and lag in the config."
+            f"A step test would tell: with the loop in manual and the feed steady, move {name} up and down "
+            f"by {(high - low) / 6:.2g} in turn, 16 times, holding each for {hold} or until {self.tags[0]} "
+            "has settled; then train again. Or give gain, dead_time and lag in the config."
         )
+
+
+def _looseness(intervals: Floats) -> float:
+    """Give the ratio of the ends of the gain's interval. A loop's own data tends to give a large one."""
+    return float(np.abs(intervals[0]).max() / np.abs(intervals[0]).min())

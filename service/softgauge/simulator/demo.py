@@ -5,15 +5,17 @@ import csv
 import json
 import logging
 import threading
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from softgauge.config import Config, load_config
 from softgauge.examples.follow_advice import follow
 from softgauge.simulator import Thickener, Washery, as_series, operate
 from softgauge.simulator.server import serve_plants
 from softgauge.store import Store
+from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
 from softgauge_connectors.times import iso, wall_clock
 
@@ -35,7 +37,9 @@ class Simulation:
         started: Future[int] = Future()
         serving = serve_plants(self._plants, url, period, lambda: started.set_result(wall_clock()))
         self.running = asyncio.run_coroutine_threadsafe(serving, self._loop)
-        self.running.add_done_callback(lambda done: started.done() or started.set_exception(done.exception()))
+        either: list[Future[Any]] = [started, self.running]
+        if self.running in wait(either, return_when=FIRST_COMPLETED).done:
+            raise InputError(f"{url}: {self.running.exception()}")
         self.history: dict[str, Series] = as_series(past, started.result() // period * period, period)
 
     def write_history(self, path: Path) -> None:
