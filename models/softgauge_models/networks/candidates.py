@@ -20,11 +20,11 @@ PACE = 0.2
 """A fine-tune's learning rate, as a share of the one that the network was trained with."""
 
 CLEAR_WIN = 0.1
-"""New gains must cut the error this much on the origins that they were estimated from..."""
-LASTING_WIN = 0.03
-"""...and this much since the change, with their best stretch left out: one bad hour cannot carry them."""
+"""New gains must cut the error this much where they were estimated, and again since the change with their
+best stretch left out, so that one bad hour cannot carry them."""
+NARROW_WIN = 0.03
+"""Enough for the second test if they explain the trouble: no hour is left at UNEXPLAINED usual errors."""
 UNEXPLAINED = 1.8
-"""If an hour is still missed by this many times the usual error, the trouble is not the gain."""
 
 
 def taught(serving: Network, history: History, truths: Bools, seed: int, device: str) -> Network:
@@ -63,9 +63,8 @@ def regained(serving: Network, history: History, truths: Bools, usual_error: flo
         return None
     record = Contest.between(candidate, serving, history, since, good)
     unseen = slice(np.searchsorted(since, recent[-1], side="right"), None)
-    convincing = (
-        record.without(unseen).wins_by(CLEAR_WIN)
-        and record.without(heaviest(record.older - record.newer, spoiled(horizon))).wins_by(LASTING_WIN)
-        and record.newer[heaviest(record.newer, HOUR)].mean() < UNEXPLAINED * usual_error
-    )
-    return candidate if convincing else None
+    lasting = record.without(heaviest(record.older - record.newer, spoiled(horizon)))
+    explained = record.newer[heaviest(record.newer, HOUR)].mean() < UNEXPLAINED * usual_error
+    if record.without(unseen).wins_by(CLEAR_WIN) and lasting.wins_by(NARROW_WIN if explained else CLEAR_WIN):
+        return candidate
+    return None

@@ -22,7 +22,7 @@ WATCHED = 12 * HOUR
 
 def heaviest(values: Floats, length: int) -> slice:
     """Give the run of values with the largest sum."""
-    start = int(np.convolve(values, np.ones(length), "valid").argmax())
+    start = int(np.convolve(values, np.ones(min(length, len(values))), "valid").argmax())
     return slice(start, start + length)
 
 
