@@ -45,7 +45,8 @@ class Baselines:
 
     def refits(self, usable: Bools) -> Bools:
         """Tell after which of the coming rows a refit is due."""
-        return usable & ((self.seen[0] + usable.cumsum()) % REFIT_EVERY == 0)
+        due: Bools = usable & ((self.seen[0] + usable.cumsum()) % REFIT_EVERY == 0)
+        return due
 
     def learn(self, rows: Floats, usable: Bools, situation: Situation, arrivals: Arrivals) -> None:
         """Take in the rows just forecast from. A refit may be due after the last of them, and no other."""

@@ -2,6 +2,9 @@
 
 A member's regret is how much less it erred than the blend did. One that sits out or has just joined has
 none to show, and so counts as being as good as the blend (Freund and others' "specialists", 1997).
+
+Regret at the full horizon comes a horizon late. So a member also loses its say, at every step and at once,
+while its newest one-step forecasts keep missing on one side, as they do after a step that no input explains.
 """
 
 from dataclasses import dataclass
@@ -17,8 +20,10 @@ MEMORY = 1500
 DISGRACE = -6.0
 """The lowest log weight. From here a member that has become the best is back within a few hours."""
 ERROR_MEMORY = 1000
+LAGGING = 1.0
+"""A member lags when its fading sum of one-step misses passes the smoother's by this many mean errors."""
 WILD = 20.0
-"""A member loses its say when it is this many times the smoother's error away from the smoother."""
+"""A member is wild when it is this many times the smoother's error away from the smoother."""
 NETWORK, LAST_VALUE, SMOOTHER = 0, 1, 2
 
 
@@ -35,8 +40,9 @@ class Blend:
     def __init__(self, members: int, horizon: int, *, network_alone: bool) -> None:
         self._network_alone = network_alone
         self._eagerness = EAGERNESS * evidence(horizon)
-        self.waiting = np.full((horizon, horizon, members + 1), np.nan)
         self.credit = np.zeros((horizon, members))
+        self.lags = np.zeros(members)
+        self.waiting = np.full((horizon, horizon, members + 1), np.nan)
         self.errors = np.zeros((horizon, members + 1))
         self.counts = np.zeros((horizon, members + 1))
         """The last place in `waiting`, `errors` and `counts` is the blend's own."""
@@ -49,9 +55,9 @@ class Blend:
         count, members, horizon = paths.shape
         blended = Blended(np.empty((count, horizon)), np.empty((count, members)), np.empty((count, horizon)))
         _advance(
-            paths, roughness, arrivals.clock, arrivals.truth, reach, self._eagerness, self._network_alone,
-            self.waiting, self.credit, self.errors, self.counts,
-            blended.value, blended.weights, blended.error,
+            paths, roughness, arrivals.clock, arrivals.truth, reach, self._eagerness, LAGGING,
+            self._network_alone, self.waiting, self.credit, self.lags, self.errors, self.counts,
+            np.empty(members), blended.value, blended.weights, blended.error,
         )  # fmt: skip
         return blended
 
@@ -78,11 +84,20 @@ def _learn(
 
 
 @kernel
+def _suspect(said: Floats, truth: float, usual: float, lagging: float, lags: Floats, doubt: Floats) -> None:
+    """Add each member's newest one-step miss to its lag, and give what that takes off its log weight."""
+    for m in range(len(lags)):
+        miss = (truth - said[m]) / (usual + 1e-9 * abs(truth))
+        lags[m] = 0.7 * lags[m] + (min(max(miss, -30.0), 30.0) if np.isfinite(miss) else 0.0)
+    for m in range(len(lags)):
+        doubt[m] = max(abs(lags[m]) - abs(lags[SMOOTHER]) - lagging, 0.0)
+
+
+@kernel
 def _advance(
-    paths: Floats, roughness: Floats, clock: int, truth: Floats, reach: float, eagerness: Floats,
-    network_alone: bool,
-    waiting: Floats, credit: Floats, errors: Floats, counts: Floats,
-    value: Floats, weights: Floats, error: Floats,
+    paths: Floats, roughness: Floats, clock: int, truth: Floats, reach: float, eagerness: Floats, lagging: float,
+    network_alone: bool, waiting: Floats, credit: Floats, lags: Floats, errors: Floats, counts: Floats,
+    doubt: Floats, value: Floats, weights: Floats, error: Floats,
 ) -> None:  # fmt: skip
     count, members, horizon = paths.shape
     for i in range(count):
@@ -91,6 +106,9 @@ def _advance(
             if np.isfinite(truth[now]) and np.isfinite(truth[now - 1 - step]):
                 said = waiting[(clock + now - 1 - step) % horizon, step]
                 _learn(said, truth[now], reach, eagerness[step], credit[step], errors[step], counts[step])
+        _suspect(
+            waiting[(clock + now - 1) % horizon, 0], truth[now], errors[0, members], lagging, lags, doubt
+        )
         for step in range(horizon):
             said, anchor = waiting[(clock + i) % horizon, step], paths[i, SMOOTHER, step]
             tether = WILD * (errors[step, SMOOTHER] + roughness[i]) + 1e-3 * abs(anchor) + 1e-300
@@ -102,7 +120,7 @@ def _advance(
                     share[m] = 1.0 if m == NETWORK else 0.0
                 elif np.isfinite(said[m] - anchor):
                     away = (said[m] - anchor) / tether
-                    share[m] = np.exp(min(credit[step, m], 200.0)) / (1 + (away * away) ** 2)
+                    share[m] = np.exp(credit[step, m] - doubt[m]) / (1 + (away * away) ** 2)
                 total += share[m]
             shift = expected = 0.0 if np.isfinite(anchor) else np.nan
             for m in range(members):

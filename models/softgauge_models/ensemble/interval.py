@@ -97,11 +97,11 @@ def _advance(
         for step in range(horizon):
             if np.isfinite(readings[now]) and np.isfinite(readings[now - 1 - step]):
                 issued = waiting[(clock + now - 1 - step) % horizon, step]
-                _track(issued, readings[now], pace[step], multiples[step])
+                missed_by = min(abs(readings[now] - issued[VALUE]), 3 * reach)
+                if missed_by > 0:  # a flat spell must not shrink the multiples
+                    _track(issued, readings[now], pace[step], multiples[step])
                 judged[step] += 1
-                recent[step] += (abs(readings[now] - issued[VALUE]) - recent[step]) / min(
-                    judged[step], RECENT
-                )
+                recent[step] += (missed_by - recent[step]) / min(judged[step], RECENT)
         _follow(rough, roughness[i], age[i], reach)
         # The first few readings say nothing about how far the signal moves, so its size stands in.
         least = (abs(value[i, 0]) if value[i, 0] != 0 else 1.0) * (1e-6 + 0.02 * 0.75 ** rough[READINGS])

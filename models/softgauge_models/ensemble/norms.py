@@ -40,7 +40,8 @@ class Norms:
 
     def novel(self, rows: Floats) -> Bools:
         """Tell which inputs are outside their usual range by more than its own width."""
-        return np.abs(rows[:, 1:] - (self.low[1:] + self.width[1:] / 2)) > 1.5 * self.width[1:]
+        beyond: Bools = np.abs(rows[:, 1:] - (self.low[1:] + self.width[1:] / 2)) > 1.5 * self.width[1:]
+        return beyond
 
 
 def _quantiles(record: Floats) -> Floats:

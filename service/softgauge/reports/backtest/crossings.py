@@ -51,5 +51,5 @@ def crossings(
 
 def _before(flags: Bools, rows: int) -> Ints:
     """Count the flags among the `rows` before each row."""
-    totals = np.concatenate([np.zeros(rows + 1, np.int64), flags.cumsum()])
+    totals: Ints = np.concatenate([np.zeros(rows + 1, np.int64), flags.cumsum()])
     return totals[rows:-1] - totals[: -rows - 1]

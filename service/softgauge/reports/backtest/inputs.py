@@ -50,7 +50,7 @@ def input_gains(result: Backtest) -> InputGains:
 
 
 def cheap_forecasts(history: History, columns: list[int], steps: int) -> Floats:
-    """Give the blend's path from each row, with no network, reading only `columns`: the target, then inputs."""
+    """Give the blend's path from each row, with no network. `columns` are the target's, then inputs'."""
     ensemble = Ensemble(steps, len(columns) - 1, "")
     before = ensemble.lookback - 1
     rows = np.concatenate([np.full((before, len(columns)), np.nan), history.rows[:, columns]])

@@ -77,9 +77,11 @@ def _findings(scores: Scores) -> list[str]:
     end, trends = step.published, scores.trends.values()
     called, right = sum(trend.called for trend in trends), sum(trend.right for trend in trends)
     findings = [
-        f"{scores.horizon} ahead, the forecast is off by {number(end.mae)}{unit} on average; the last reading by "
-        f"{number(end.last_value_mae)}, and a mean of the last five by {number(step.mae[MOVING_MEAN])}.",
-        f"Its error is {change(scores.over_last_value)} than the last reading's, over {end.origins:,} forecasts.",
+        f"{scores.horizon} ahead, the forecast is off by {number(end.mae)}{unit} on average; "
+        f"the last reading by {number(end.last_value_mae)}, "
+        f"and a mean of the last five by {number(step.mae[MOVING_MEAN])}.",
+        f"Its error is {change(scores.over_last_value)} than the last reading's, "
+        f"over {end.origins:,} forecasts.",
         f"Its 90 % interval, {number(end.width)}{unit} wide, held {percent(end.coverage)} of the readings.",
         f"It was marked good {percent(scores.good_share)} of the time that the meter gave a usable reading.",
         f"It said rising or falling {percent(called / end.origins)} of the time"

@@ -1,0 +1,144 @@
+"""The backtest's scores and verdict, on made-up forecasts whose scores are known."""
+
+import json
+from dataclasses import fields, replace
+
+import numpy as np
+import pytest
+
+from softgauge.backtest import Backtest
+from softgauge.config.sensor import SensorSettings
+from softgauge.engine.versions import Attempt
+from softgauge.reports.backtest import write_backtest_report
+from softgauge.reports.backtest.crossings import Crossings, crossings
+from softgauge.reports.backtest.evidence import gain
+from softgauge.reports.backtest.scores import score
+from softgauge.reports.backtest.verdict import judge
+from tests.models.ensemble_runs import futures
+from tests.models.lagged_plant import lagged_plant
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+STEPS, MINUTE = 16, 60_000
+SETTINGS = {"model": "emd-lstm", "target": "ash", "horizon": "16min", "period": "1min", "tolerance": 0.05}
+
+
+def backtest(length=1500, miss=0.04, half_width=0.1, inputs=()):
+    """The published forecast is always `miss` too high. The network is 0.1 too high, and untuned 0.2."""
+    history = lagged_plant(length)
+    readings = history.rows[:, 0]
+    truth = np.nan_to_num(futures(readings), nan=10).astype(np.float32)
+    last = readings[:, None].repeat(STEPS, axis=1).astype(np.float32)
+    parts = {
+        "name": "ash",
+        "settings": SensorSettings.model_validate(SETTINGS | {"inputs": inputs}),
+        "unit": "%",
+        "times": history.stamps * MINUTE,
+        "table": history.rows,
+        "learnable": history.learnable,
+        "quality": np.full(length, "good", "U9"),
+        "reasons": [()] * length,
+        "value": truth + miss,
+        "lower": truth + miss - half_width,
+        "upper": truth + miss + half_width,
+        "trend": np.sign(truth[:, -1] - readings).astype(np.int8),
+        "names": ("emd-lstm", "last-value"),
+        "members": np.stack([truth + 0.1, last], axis=1),
+        "weights": np.full((length, 2), 0.5, np.float32),
+        "untuned": truth + 0.2,
+        "attempts": [Attempt(0, outcome, 1, "") for outcome in ("trained", "refused", "promoted", "refused")],
+        "history": history,
+    }
+    return Backtest(**{field.name: parts.get(field.name) for field in fields(Backtest)})
+
+
+def silenced(result, rows, reason):
+    for paths in (result.value, result.lower, result.upper, result.members, result.weights, result.table):
+        paths[rows] = np.nan
+    result.quality[rows] = "bad"
+    result.reasons[rows] = [(reason,)] * len(result.reasons[rows])
+    return result
+
+
+def test_the_scores_are_those_of_the_forecasts():
+    result = backtest()
+    scores, readings = score(result), result.table[:, 0]
+    end, last_value_error = scores.steps[-1], np.abs(readings[STEPS:] - readings[:-STEPS]).mean()
+    expected = {"origins": 1484, "mae": 0.04, "rmse": 0.04, "coverage": 1, "width": 0.2}
+    assert vars(end.published) == pytest.approx(expected | {"last_value_mae": last_value_error}, rel=1e-4)
+    assert end.jitter["last-value"] == pytest.approx(np.abs(np.diff(readings)).mean(), rel=1e-4)
+    assert scores.over_last_value.value == pytest.approx(1 - 0.04 / last_value_error, rel=1e-4)
+    assert scores.fine_tuning.value == pytest.approx(0.5, rel=1e-4)
+    assert scores.attempts == {"refused": 2, "promoted": 1}
+    assert scores.within_tolerance == 1
+    assert all(trend.called == trend.right > 0 for trend in scores.trends.values())
+
+
+def test_time_is_counted_by_quality_and_reason_and_a_gap_apart():
+    result = silenced(backtest(), slice(500, 800), "stopped:feed")
+    result.times[800:] += 1000 * MINUTE
+    result.quality[800:820] = "uncertain"
+    scores = score(result)
+    assert scores.quality_minutes == {"good": 1180, "uncertain": 20, "bad": 300}
+    assert (scores.reason_minutes, scores.gap_minutes) == ({"stopped:feed": 300}, 1000)
+    assert scores.good_share == pytest.approx(1180 / 1200)
+    assert scores.steps[-1].published.origins == 1200 - 2 * STEPS
+
+
+def test_a_member_that_sits_out_is_scored_as_the_last_value():
+    result = backtest()
+    result.members[:, 0] = np.nan
+    errors = score(result).steps[-1].mae
+    assert errors["emd-lstm"] == errors["last-value"]
+
+
+def test_the_input_that_leads_the_target_helps_and_the_idle_one_does_not():
+    inputs = score(backtest(3000, inputs=("lever", "idle"))).inputs
+    assert inputs.each["lever"].low > 0.15
+    assert abs(inputs.each["idle"].value) < 0.03
+    assert inputs.together.low > 0.15
+
+
+@pytest.mark.parametrize(
+    ("changes", "answer"),
+    [
+        ({}, "Yes"),
+        ({"half_width": 0.01}, "With care: it beats the last reading, but its interval"),
+        ({"miss": 0.15, "half_width": 1}, "Not shown"),
+        ({"miss": 0.5}, "No:"),
+        ({"length": 300}, "Too early"),
+        ({"length": 10}, "Cannot say"),
+    ],
+)
+def test_the_verdict_follows_the_evidence(changes, answer):
+    verdict = judge(score(backtest(**changes)))
+    assert verdict.headline.startswith(answer)
+    assert verdict.trusted == (answer == "Yes")
+
+
+def test_a_gains_interval_allows_for_errors_that_come_in_runs():
+    random = np.random.default_rng(0)
+    results = [gain(*random.normal(size=(2, 60)).repeat(50, axis=1), block=150) for _ in range(100)]
+    assert np.mean([result.low <= 0 <= result.high for result in results]) > 0.88
+
+
+def test_crossings_are_caught_missed_or_falsely_warned_of():
+    readings, paths = np.zeros(400), np.zeros((400, STEPS))
+    readings[100:120], readings[200:220], readings[250] = 2, -2, 5  # the last is a spike
+    paths[90:110, -1] = paths[300:303, 3] = paths[310, 3] = 2
+    assert crossings(readings, paths, (-1, 1), STEPS, 0.5) == Crossings(2, 1, 5.0, 1)
+
+
+def test_the_report_holds_every_sensor_and_keeps_names_as_text(tmp_path):
+    odd = replace(backtest(inputs=("<i>lever", "idle")), name="<b>odd", unit="<script>u")
+    dead = replace(silenced(backtest(), slice(None), "stale:ash"), name="dead")
+    summary = write_backtest_report(tmp_path, [odd, dead], "Australia/Brisbane")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert summary.startswith("<b>odd: Yes")
+    assert "dead: Cannot say" in summary
+    assert "&lt;b&gt;odd" in page
+    assert "No fresh reading from ash" in page
+    assert not any(raw in page for raw in ("<b>odd", "<script>u", "<i>lever", "\\u003ci\\u003elever"))
+    sensors = json.loads((tmp_path / "scores.json").read_text(encoding="utf-8"))["sensors"]
+    assert sensors["<b>odd"]["steps"][-1]["published"]["mae"] == pytest.approx(0.04, rel=1e-4)
+    assert sensors["dead"]["steps"][-1]["published"]["mae"] is None
