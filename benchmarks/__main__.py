@@ -13,6 +13,8 @@ SPEED = (
     "interfaces",
     "importing",
     "thz",
+    "metrics",
+    "opcua_server",
     "reconnect",
     "site",
 )

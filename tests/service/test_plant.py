@@ -10,6 +10,7 @@ from softgauge.config import load_config
 from softgauge.live import plant as plant_module
 from softgauge.live.orders import add_lab_result, change_model
 from softgauge.live.plant import Plant
+from softgauge.live.recorder import StorageFault
 from softgauge.replay import in_process
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading
@@ -136,6 +137,21 @@ class TestWallClock:
         woken = minute(1500)
         assert (woken.issued_at, woken.reasons) == (START + 1500 * MINUTE, ("settling",))
         assert len(list(minute.plant.recorder.store.forecasts.between("ash", START + 1440 * MINUTE))) == 2
+
+    def test_a_read_only_disk_stops_no_forecast_and_loses_no_reading(self, minute):
+        plant, values = minute.plant, washery(2880)
+        database = plant.recorder.store._database
+        database.execute("PRAGMA query_only = true")
+        with pytest.raises(StorageFault, match="readonly"):
+            minute(1441)
+        plant.take([Reading(tag, START + 1441 * MINUTE, values[tag][1441]) for tag in TAGS])
+        assert [(each.quality, each.data_age) for each in plant.cycle()] == [("good", 0)]
+        assert plant.recorder.fault
+        database.execute("PRAGMA query_only = false")
+        minute(1442)
+        assert not plant.recorder.fault
+        assert len(plant.recorder.store.readings.series("density")) == 1443
+        assert plant.recorder.store.forecasts.at("ash", START + 1441 * MINUTE).quality == "good"
 
     def test_a_step_back_publishes_no_minute_twice(self, minute):
         first = [minute(number) for number in range(1441, 1470)]

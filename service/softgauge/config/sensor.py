@@ -97,4 +97,6 @@ class SensorSettings(Settings):
         if self.fine_tune_every < self.period:
             raise ValueError("fine_tune_every must be at least one period")
         design(self.model, self.network)
+        if self.control:
+            self.control.check_against(self.target, self.period)
         return self
