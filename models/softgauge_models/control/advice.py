@@ -110,11 +110,13 @@ class Advisor:
         if math.isnan(command) or (now.manual and not known):
             self._commanded = math.nan
             return
-        self._commanded = command if math.isnan(self._commanded) else 0.7 * self._commanded + 0.3 * command
+        if math.isnan(self._commanded):
+            self._commanded = command
+            self._offset = level - command if known else self._offset
+        self._commanded += 0.3 * (command - self._commanded)
         gap = level - self._commanded - self._offset
-        if known:
-            if motion or not in_use:
-                self._offset += gap / _OFFSET_ROWS
+        if known and not in_use:
+            self._offset += gap / _OFFSET_ROWS
         elif math.isnan(now.wanted):
             return
         elif motion * (now.wanted - level) < 0 and gap * math.copysign(1, motion) > self.max_move:
@@ -124,7 +126,7 @@ class Advisor:
         elif motion:
             self._offset += _clip(gap, -self.max_move, self.max_move) / _OFFSET_ROWS
         elif abs(gap) > 0.75 * self.max_move:
-            self._offset *= 1 - 1 / _WINDOW
+            self._offset *= 1 - 1 / _WINDOW  # the input does not follow, so nothing confirms an offset
 
 
 def _clip(value: float, low: float, high: float) -> float:
