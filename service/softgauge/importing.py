@@ -58,4 +58,4 @@ def _out_of_range(config: Config, readings: Mapping[str, Series]) -> Iterator[st
     for tag, series in readings.items():
         low, high = config.tags[tag].bounds
         if count := int(((series.value < low) | (series.value > high)).sum()):
-            yield f"  {tag}: {count:,} readings ({count / len(series):.1%}) are out of range, so bad."
+            yield f"  Out of range, and so not used, in {tag}: {count:,} ({count / len(series):.1%})"

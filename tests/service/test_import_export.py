@@ -39,7 +39,7 @@ def exported(config, kind="readings", *options):
 def test_what_is_imported_is_exported_in_utc_with_its_quality(config, export):
     said = run("import", config, export)
     assert "11 readings of 4 tags: 10 good, 1 bad" in said.stderr
-    assert "clean_ash: 1 readings (33.3%) are out of range" in said.stdout
+    assert "Out of range, and so not used, in clean_ash: 1 (33.3%)" in said.stdout
     assert exported(config)[:5] == [
         ["time", "tag", "value", "quality"],
         ["2026-02-28T23:00:00Z", "clean_ash", "10.5", "good"],

@@ -64,8 +64,7 @@ def _sheets(path: Path, chosen: str | None) -> Iterator[Table]:
                 yield Table(f"{path}, sheet {name!r}", "a worksheet", batches)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"{path}: not a workbook that can be read ({error}); unpack it if it is a ZIP archive, "
-            "or save it again with no password"
+            f"{path}: not a workbook that can be read ({error}); save it as CSV, or unpack a ZIP archive"
         ) from None
 
 

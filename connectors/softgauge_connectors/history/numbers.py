@@ -21,6 +21,7 @@ _ABSURD = 1e15
 _FILLERS = (-9999, -99_999, -999_999)
 _PLAIN = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?$"
 _WORDS = re.compile(r"(?i)(?!true|false)[a-z#\[]")
+_WITH_UNIT = rf"^[-+]?([\d.,]+( \S{{1,8}}|{UNIT_PATTERN})|\p{{Sc}} ?-?[\d.,]+)$"
 _MARKS = {"point": r"\.", "comma": ","}
 _OTHER: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
 _RESPELLINGS = {
@@ -130,7 +131,7 @@ class NumberReader:
         texts = pc.utf8_normalize(coded.dictionary, "NFKC")
         for pattern, plain in _RESPELLINGS.items():
             texts = pc.replace_substring_regex(texts, pattern, plain)
-        with_unit = _matches(texts, rf"^[-+]?[\d.,]+( \S{{1,8}}|{UNIT_PATTERN})$")[coded.indices.to_numpy()]
+        with_unit = _matches(texts, _WITH_UNIT)[coded.indices.to_numpy()]
         if with_unit.sum() > max(among / 20, 1):
             raise InputError(
                 f"{self._first(cells, lines, with_unit)} has its unit in the cell; export bare numbers"

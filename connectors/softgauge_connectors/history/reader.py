@@ -33,7 +33,8 @@ class History:
     def summary(self) -> str:
         total = sum(map(len, self.series.values()))
         good = sum(int(series.good.sum()) for series in self.series.values())
-        head = f"Read {total:,} readings of {len(self.series):,} tags: {good:,} good, {total - good:,} bad."
+        tags = f"{len(self.series):,} {'tag' if len(self.series) == 1 else 'tags'}"
+        head = f"Read {total:,} readings of {tags}: {good:,} good, {total - good:,} bad."
         return "\n  ".join([head, *self.notes])
 
 

@@ -57,9 +57,6 @@ class Sample:
         columns = zip_longest(*(row.cells for row in self.body), [""] * self.width)
         return [list(filter(None, cells)) for cells in columns]
 
-    def named(self, column: int, pattern: re.Pattern[str]) -> bool:
-        return any(pattern.fullmatch(row[column]) for row in self.header)
-
 
 def take_sample(table: Table, options: Options) -> Sample | None:
     """Give None where no column holds times."""
@@ -129,7 +126,9 @@ def _likeliest(rows: list[Row]) -> int | None:
             return column
     counted = Counter(c for row in rows for c, cell in enumerate(row.cells) if is_counted_time(cell))
     columns = sorted(column for column, count in counted.items() if count > numbered / 2)
-    return next((column for column in columns if _counts_time([row[column] for row in rows], column)), None)
+    fitting = [column for column in columns if _counts_time([row[column] for row in rows], column)]
+    sparse = [column for column in written if any(TIME_NAME.fullmatch(row[column]) for row in rows)]
+    return next(iter(fitting + sparse), None)
 
 
 def _counts_time(cells: list[str], column: int) -> bool:

@@ -7,6 +7,9 @@ from softgauge_connectors.history.table import Batch, Mask, Table, as_text
 from softgauge_connectors.history.tally import Tally, quote
 from softgauge_connectors.history.words import Kind, kind_of
 
+_MOST_SUMS = 12
+"""More rows of numbers than this are no footer, but readings that have lost their times."""
+
 
 class Strays:
     """Watches one block's rows that have no time or too few cells.
@@ -18,7 +21,7 @@ class Strays:
     def __init__(self, table: Table, sample: Sample, block: Block, tally: Tally) -> None:
         self._table, self._block, self._tally = table, block, tally
         self._header = {tuple(row[column] for column in block.columns) for row in sample.header}
-        self._doubt: tuple[int, str] | None = None
+        self._doubt, self._doubt_line, self._sums = "", 0, 0
 
     def keep(self, batch: Batch, timed: Mask) -> Mask:
         """Flag the rows to read."""
@@ -26,42 +29,37 @@ class Strays:
         if not kept.all():
             rest = batch.where(~kept)
             filled = rest.filled(self._block.columns)
-            strays = rest.where(filled)
-            for line, row, has_time in zip(
-                strays.lines.tolist(), strays.rows(), timed[~kept][filled], strict=True
-            ):
-                self._judge(line, row, has_time)
-        if self._doubt and (batch.lines[kept] > self._doubt[0]).any():
-            raise InputError(self._doubt[1])
+            strays, are_timed = rest.where(filled), timed[~kept][filled]
+            for line, row, has_time in zip(strays.lines.tolist(), strays.rows(), are_timed, strict=True):
+                (self._short if has_time else self._untimed)(line, row)
+        if self._doubt and (batch.lines[kept] > self._doubt_line).any():
+            raise InputError(self._doubt)
         return kept
 
-    def _judge(self, line: int, row: list[str], has_time: bool) -> None:
-        block, place = self._block, self._table.at(line)
+    def _short(self, line: int, row: list[str]) -> None:
+        if self._doubt:
+            raise InputError(self._doubt)
+        self._suspect(line, f"{len(row)} cells where other rows have {self._block.width}; mend or remove it")
+        self._tally.add("Skipped, a last row that is cut short", 1, self._table.at(line))
+
+    def _untimed(self, line: int, row: list[str]) -> None:
+        block = self._block
         cells = {column: row[column] if column < len(row) else "" for column in block.columns}
-        if has_time:
-            if self._doubt:
-                raise InputError(self._doubt[1])
-            self._doubt = (
-                line,
-                f"{place}: {len(row)} cells where other rows have {block.width}; mend or remove it",
-            )
-            self._tally.add("Skipped, a last row that is cut short", 1, place)
-            return
         time = " ".join(cells[column] for column in block.time.columns).strip()
         numbers = any(kind_of(cells[column]) is Kind.NUMBER for column in block.values)
-        harmless = row[0].startswith("#") and not numbers
-        harmless |= tuple(cells.values()) in self._header or (bool(block.tags) and not time and not numbers)
-        if not harmless:
+        is_remark = not numbers and (row[0].startswith("#") or (bool(block.tags) and not time))
+        if not (is_remark or tuple(cells.values()) in self._header):
             cause = f"{quote(time)} is not a time like the others" if time else "the time is missing"
-            self._doubt = self._doubt or (
-                line,
-                f"{place}: {cause}; mend the row, or see --dates and --time-format",
-            )
-            if numbers and (time[:1].isdigit() or kind_of(time) is Kind.STAMP):
-                raise InputError(self._doubt[1])
-        self._tally.add(
-            "Skipped, rows with no time", 1, f"{place}: {quote(next(filter(None, cells.values())))}"
-        )
+            self._suspect(line, f"{cause}; mend the row, or see --dates and --time-format")
+            self._sums += numbers
+            if self._sums > _MOST_SUMS or (numbers and (time[:1].isdigit() or kind_of(time) is Kind.STAMP)):
+                raise InputError(self._doubt)
+        first = next(filter(None, cells.values()))
+        self._tally.add("Skipped, rows with no time", 1, f"{self._table.at(line)}: {quote(first)}")
+
+    def _suspect(self, line: int, problem: str) -> None:
+        if not self._doubt:
+            self._doubt_line, self._doubt = line, f"{self._table.at(line)}: {problem}"
 
 
 def check_nameless(table: Table, batch: Batch, column: int, tally: Tally) -> None:

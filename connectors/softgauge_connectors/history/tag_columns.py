@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from softgauge_connectors.history import words
 from softgauge_connectors.history.sample import Sample
-from softgauge_connectors.history.words import Kind
+from softgauge_connectors.history.words import Kind, kind_of
 
 
 def find_tag_columns(
@@ -26,7 +26,7 @@ def find_tag_columns(
     able = [
         c for c in columns if c not in called_value and _may_name(sample, c, names[c], bool(called_value))
     ]
-    texts = [c for c in able if c not in numbers and len(sample.filled[c]) == len(sample.body)]
+    texts = [c for c in able if all(row.kind(c) is Kind.TEXT for row in sample.body)]
     called_tag = [c for c in able if words.TAG_NAME.fullmatch(names[c])]
     devices = [c for c in able if words.DEVICE_NAME.fullmatch(names[c]) and distinct(c) > 1]
     choices = (
@@ -54,4 +54,6 @@ def _may_name(sample: Sample, column: int, name: str, beside_value: bool) -> boo
         return False
     if sample.kinds[column] is Kind.TEXT:
         return cells[0].lower() not in ("true", "false")
+    if beside_value and words.TAG_NAME.fullmatch(name) and Kind.TEXT in map(kind_of, cells):
+        return True
     return all(map(str.isdecimal, cells)) and (beside_value or name.lower().endswith("id"))

@@ -14,7 +14,7 @@ from softgauge_connectors.history.sample import Sample
 from softgauge_connectors.history.stamps import NO_OFFSET, OFFSET
 from softgauge_connectors.history.table import Batch, Table, as_text
 from softgauge_connectors.history.tally import quote
-from softgauge_connectors.history.words import TIME_NAME, TIME_WORD, Kind
+from softgauge_connectors.history.words import TIME_NAME, TIME_WORD, Kind, fold
 
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
 _ZONE = rf"(?i)(UTC|GMT) ?({OFFSET})?"
@@ -45,7 +45,7 @@ class TimeColumn:
 
 def find_times(table: Table, sample: Sample, options: Options) -> dict[TimeColumn, list[int]]:
     """Give each other column to the time column on its left, or on its right where times come last."""
-    times = _time_columns(sample, chosen=bool(options.time_column))
+    times = _time_columns(sample, options.time_column)
     if not times:
         raise InputError(f"{table.at(sample.body[0].line)}: the times have no dates; add a column of dates")
     taken = {column for time in times for column in time.columns}
@@ -62,7 +62,7 @@ def find_times(table: Table, sample: Sample, options: Options) -> dict[TimeColum
     return groups
 
 
-def _time_columns(sample: Sample, chosen: bool) -> list[TimeColumn]:
+def _time_columns(sample: Sample, chosen: str | None) -> list[TimeColumn]:
     kinds, every = sample.kinds, range(sample.width)
     counted = kinds[sample.anchor] is Kind.NUMBER
     if counted:
@@ -74,12 +74,16 @@ def _time_columns(sample: Sample, chosen: bool) -> list[TimeColumn]:
     pairs = {d: c for d, c in zip(days, clocks, strict=False) if abs(d - c) == 1 or len(days) == 1}
     found = sorted({*found, *pairs})
     if chosen:
-        found = [c for c in found if sample.anchor in (c, pairs.get(c))]
+        found = [
+            c
+            for c in found
+            if any(fold(chosen) in (fold(row[c]), fold(row[pairs.get(c, c)])) for row in sample.header)
+        ]
     elif len(found) == 2 and not pairs and found[1] - found[0] == 1 and Kind.STAMP in kinds:
         found = [c for c in found if kinds[c] is Kind.STAMP]
     elif found:
         # The block of a tag that has nothing to show, or nothing yet, is known by its heading.
-        idle = [c for c in every[:-1] if kinds[c] in (Kind.BLANK, Kind.TEXT) and sample.named(c, TIME_NAME)]
+        idle = [c for c in every[:-1] if kinds[c] in (Kind.BLANK, Kind.TEXT) and _is_headed_time(sample, c)]
         found = sorted({*found, *(c for c in idle if c - 1 not in found and c + 1 not in found)})
     return [
         TimeColumn(c, pairs.get(c), counted and c not in pairs, _stated_offset(sample, pairs.get(c, c)))
@@ -87,9 +91,14 @@ def _time_columns(sample: Sample, chosen: bool) -> list[TimeColumn]:
     ]
 
 
+def _is_headed_time(sample: Sample, column: int) -> bool:
+    """A bare T is more often a temperature."""
+    return any(TIME_NAME.fullmatch(row[column]) and row[column].lower() != "t" for row in sample.header)
+
+
 def _counts_time(sample: Sample, column: int) -> bool:
     cells = sample.filled[column]
-    return bool(cells) and sample.named(column, TIME_NAME) and is_counted_time(cells[0])
+    return bool(cells) and _is_headed_time(sample, column) and is_counted_time(cells[0])
 
 
 def _holds_days(sample: Sample, column: int) -> bool:

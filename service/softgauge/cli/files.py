@@ -55,7 +55,7 @@ def takes_files(command: Callable[..., None]) -> Callable[..., None]:
     """
     signature = inspect.signature(command)
     paths = Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Historian exports: CSV, Excel or Parquet.")
+        list[Path], typer.Argument(metavar="FILE", help="Historian exports: CSV, Excel or Parquet.")
     ]
     parameters = [
         p.replace(annotation=paths, default=p.default if p.default is p.empty else None)

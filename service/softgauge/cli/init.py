@@ -4,7 +4,6 @@ import os
 import shlex
 import subprocess
 from collections.abc import Collection
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,7 +14,7 @@ from softgauge.cli.inspecting import find_tag
 from softgauge.cli.servers import PASSWORD, Security, User, find_servers
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options, find_zone
-from softgauge_connectors.times import parse_duration
+from softgauge_connectors.times import parse_duration, to_datetime
 
 if TYPE_CHECKING:
     from softgauge.survey.draft import Draft
@@ -54,7 +53,7 @@ def init(
     if out.exists():
         raise InputError(f"{out} is there already; remove it, or name another file with --out")
     from softgauge.survey.draft import Draft, write_config
-    from softgauge.survey.proposal import guess_model, propose
+    from softgauge.survey.proposal import guess_model, propose, trial_start
     from softgauge_connectors.history.reader import read_history
 
     listed = _list_tags(server, under, security, user, out.parent) if server else []
@@ -69,30 +68,19 @@ def init(
             attach_nodes(draft.tags, listed)
         else:
             draft = Draft(tags := label_tags(listed), _target(target, tags))
-        login = {"security": security, "user": user, "password": user and {"env": PASSWORD}}
-        draft.source = {"kind": "opcua", "url": server} | {
-            key: value for key, value in login.items() if value
-        }
+        source = {"kind": "opcua", "url": server, "security": security, "user": user}
+        draft.source = source | {"password": user and {"env": PASSWORD}}
     if inputs:
         chosen = (find_tag(name, draft.tags) for name in inputs)
         draft.inputs = {name: draft.inputs.get(name, "") for name in chosen if name != draft.target}
     kind = model or guess_model(draft.target)
     _save(out, write_config(draft, timezone, kind, _horizon(horizon, kind, draft.period)))
     _say_what_was_written(out, draft)
+    words = ["check", str(out)]
     if files.paths:
-        meter = history.series[draft.target]
-        start = datetime.fromtimestamp(meter.time[meter.good][meter.good.sum() * 3 // 4] / 1000, zone)
-        words = [
-            "backtest",
-            str(out),
-            *files.arguments(),
-            "--from",
-            f"{start:%Y-%m-%dT%H:%M}",
-            "--out",
-            "backtest",
-        ]
-    else:
-        words = ["check", str(out)]
+        start = to_datetime(trial_start(history.series[draft.target], draft.period)).astimezone(zone)
+        trial = ["--from", f"{start:%Y-%m-%dT%H:%M:%S}".removesuffix(":00"), "--out", "backtest"]
+        words = ["backtest", str(out), *files.arguments(), *trial]
     line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
     print(f"Read it through, then try it:\n  softgauge {line}")
 

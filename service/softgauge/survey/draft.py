@@ -89,7 +89,7 @@ def write_config(draft: Draft, timezone: str, model: str, horizon: int) -> str:
 def _source(draft: Draft) -> Iterator[str]:
     if draft.source:
         yield f"[sources.{SOURCE}]"
-        yield from (_line(key, value) for key, value in draft.source.items())
+        yield from (_line(key, value) for key, value in draft.source.items() if value)
         return
     yield "# A tag with no source is pushed over HTTP. To read an OPC UA server, uncomment this table and"
     yield f'# give each tag source = "{SOURCE}" and the node that softgauge browse prints for it.'

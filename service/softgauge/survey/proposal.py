@@ -11,9 +11,11 @@ from softgauge.survey.leads import PERIODS, Floats, find_leads, grid_period, lat
 from softgauge.survey.profile import GAP, at_zero
 from softgauge.survey.report import spell_lead
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.words import UNIT_PATTERN
 from softgauge_connectors.reading import Series
 
 _MOST_INPUTS = 6
+_TRIAL_ROWS = 5000
 _SURE = 0.5
 """A wrong condition for running would withhold forecasts, so one with less merit is only suggested."""
 _ASH = re.compile(r"(?i)(?<![a-z])ash|灰")
@@ -55,6 +57,12 @@ def propose(series: Mapping[str, Series], units: Mapping[str, str], target: str)
     return Draft(tags, target, dict(list(inputs.items())[:_MOST_INPUTS]), period, running, stops)
 
 
+def trial_start(meter: Series, period: int) -> int:
+    """Give a time that leaves a quarter of the history to replay, or as much as is quick."""
+    rows = np.unique(meter.time[meter.good] // period)
+    return int(rows[-min(len(rows) // 4 + 1, _TRIAL_ROWS)]) * period
+
+
 def _correlation(one: Floats, other: Floats) -> float:
     both = ~np.isnan(one + other)
     if both.sum() < 3 or not (np.ptp(one[both]) and np.ptp(other[both])):
@@ -77,6 +85,8 @@ def _running(rows: dict[str, Floats], target: Floats) -> tuple[float, tuple[str,
 
 def _describe(label: str, series: Series, unit: str, period: int, is_target: bool) -> DraftTag:
     """An input's range takes in its stops. The target's leaves out the lowest readings, as dropouts."""
+    if not unit and (bracketed := re.search(rf"[(\[]({UNIT_PATTERN})[)\]]", label)):
+        unit = bracketed[1]
     values = series.value[working(series).good if is_target else series.good]
     if len(values) < 2:
         return DraftTag("too few good readings", label, unit=unit)
@@ -89,10 +99,10 @@ def _describe(label: str, series: Series, unit: str, period: int, is_target: boo
 
 
 def _range(low: float, high: float) -> tuple[float, float] | None:
-    """Leave as much room again on each side: a range is there to catch faults, not unusual days."""
+    """Leave ample room on each side: a range is there to catch faults, not unusual days."""
     if high - low <= 1e-9 * abs(high):
         return None
-    room = max(high - low, 0.1 * abs(high))
+    room = max(high - low, 0.5 * abs(high))
     digits = -math.floor(math.log10(room / 10))
     if low > 0.05 * high:
         bottom = max(low - room, low / 2)  # A dead meter reads zero, so keep that out of range.

@@ -63,6 +63,7 @@ REFUSED = {
     CLEAN + "1970-01-01 00:00,9,1.4\n": "line 4",
     CLEAN + "soon,9,1.4\n" + ROWS: "line 4: 'soon' is not a time",
     CLEAN + ",9,1.4\n" + ROWS: "line 4: the time is missing",
+    CLEAN + ",9,1.4\n" * 20: "line 4: the time is missing",
     CLEAN + "time,density,ash\n" + ROWS: "line 4",
     CLEAN + f"{B},1.4\n" + ROWS: "line 4: 2 cells where other rows have 3",
     CLEAN + f"{B},10,5,1.4\n": "line 4: '1.4' is in column 4",
@@ -141,6 +142,11 @@ def test_a_wanted_column_is_not_read_across_devices_that_take_turns(read):
     assert len(read(change, wanted=["flow"]).series["flow"]) == 8
 
 
+def test_numbers_and_words_may_mix_among_tags_and_among_values(read):
+    assert list(read(f"tag,time,value\n11,{A},1\n12,{A},2\nash,{A},3\n").series) == ["11", "12", "ash"]
+    assert list(read(f"time,ash,flow\n{A},1,0.5\n{A},1,Bad\n{B},2,Bad\n").series) == ["ash", "flow"]
+
+
 def test_a_column_of_remarks_does_not_make_a_table_long(read):
     assert plain(read(f"time,ash,name\n{A},10.5,night\n{B},-0.25,day\n"))["ash"] == EXPECTED["ash"]
 
@@ -166,3 +172,9 @@ def test_units_are_kept(read):
 def test_the_time_column_can_be_chosen(read):
     text = f"start,end,ash\n{A},{B},1\n"
     assert plain(read(text, time_column="End")) == {"ash": {SECOND: 1}}
+    pairs = f"time,ash,time,density\n{A},1,{B},2\n"
+    assert plain(read(pairs, time_column="time")) == {"ash": {FIRST: 1}, "density": {SECOND: 2}}
+
+
+def test_a_temperature_that_starts_late_is_not_taken_for_times(read):
+    assert list(read(f"time,ash,T,density\n{A},1,,2\n").series) == ["ash", "T", "density"]

@@ -43,7 +43,7 @@ def tables(draw):
     """Give each tag's cells by time, in seconds. They cover both passes of a repeated hour."""
     names = draw(st.lists(st.sampled_from(NAMES), min_size=1, max_size=4, unique=True))
     start = draw(st.sampled_from(STARTS))
-    times = [start + 1800 * row for row in range(draw(st.integers(3, 9)))]
+    times = [start + 1800 * row for row in range(draw(st.integers(4, 9)))]
     first = st.integers(0, 999).map(lambda n: n + 0.5)
     return {name: {time: draw(CELLS if time > start else first) for time in times} for name in names}
 

@@ -48,6 +48,7 @@ def test_a_washery_gets_its_target_inputs_ranges_and_running_tag(export, values)
     assert {column[name] for name in sensor.inputs} == {"DI-501.PV", "Raw ash"}
     assert column[sensor.running[0].tag] == "给料量 t/h"
     assert config.tags[sensor.target].range[0] > 0
+    assert config.tags[sensor.target].unit == "%"
     for tag in config.tags.values():
         readings = values[tag.column][values[tag.column] > 0]
         assert ((readings >= tag.range[0]) & (readings <= tag.range[1])).mean() > 0.999
