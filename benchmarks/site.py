@@ -2,7 +2,7 @@
 
 python -m benchmarks.site [MINUTES [SENSORS]]
 
-Each has a full buffer of two weeks. In its first minute every sensor is due a fine-tune at once.
+Each has a full buffer of two weeks. It takes 66 minutes for every sensor's fine-tune to come and take effect.
 """
 
 import sys
@@ -28,7 +28,7 @@ def timed_call(served, path):
     return time.perf_counter() - started, response
 
 
-def main(minutes=12, count=500):
+def main(minutes=66, count=500):
     url = f"opc.tcp://127.0.0.1:{free_port()}"
     server = f'[outputs.scada]\nkind = "opcua-server"\nurl = "{url}"\nsecurity = "none"'
     total = STORED + minutes + 30
@@ -67,7 +67,7 @@ def main(minutes=12, count=500):
     print(f"longest cycle over all sensors: {max(cycles):.2f} s; peak memory {peak / 1e9:.2f} GB, target 2.5")
     jobs = [job for job in jobs if job.detail["outcome"] != "trained"]
     outcomes, tuned = Counter(job.detail["outcome"] for job in jobs), len({job.subject for job in jobs})
-    print(f"{tuned} of {count} sensors fine-tuned: {dict(outcomes)}, {worked / len(jobs):.2f} CPU s each")
+    print(f"{tuned} of {count} sensors fine-tuned: {dict(outcomes)}, {worked:.0f} CPU s in all")
 
 
 if __name__ == "__main__":
