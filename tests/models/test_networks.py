@@ -134,11 +134,16 @@ def test_with_its_input_lost_it_is_about_as_good_as_a_mean(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_it_forecasts_from_the_first_reading_and_a_wild_input_cannot_fling_it(kind):
+def test_it_forecasts_from_the_first_reading(kind):
     assert np.abs(learned(kind).forecast(LIVE.rows[:1], 1) - LIVE.rows[0, 0]).max() < 0.1
-    rows = LIVE.rows.copy()
-    rows[-1, 1:] = 1e30, np.inf
-    assert np.abs(learned(kind).forecast(rows, 1) - rows[-1, 0]).max() < 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("code", [-9999, 1e30, np.inf])
+def test_an_absurd_input_counts_as_missing(kind, code):
+    coded, blank = LIVE.rows.copy(), LIVE.rows.copy()
+    coded[-30:-25, 1], blank[-30:-25, 1] = code, np.nan
+    np.testing.assert_array_equal(learned(kind).forecast(coded, 40), learned(kind).forecast(blank, 40))
 
 
 @pytest.mark.parametrize("kind", KINDS)

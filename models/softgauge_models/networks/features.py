@@ -2,7 +2,7 @@
 
 A *window* holds the rows up to one origin, shape (signals, lookback). A *step* is the mean of a run of its
 rows, after each signal's moving average. The newest steps are single rows and older ones grow wider, so a
-dozen of them reach back an hour. Every signal is taken relative to its own recent level.
+few of them reach far back. Every signal is taken relative to its own recent level.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ LEVEL_MEMORY = 0.8
 """A signal's level is its exponential mean, in which each row weighs this much of the next."""
 LIMIT = 8.0
 """Features are cut off this many scales from the level, so that no reading can fling a forecast far."""
+ABSURD = 50.0
+"""An input this many scales from its window's median is taken as missing: it would swamp the level."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,15 @@ def channels(design: Design, signals: int) -> int:
     return len(modes.kept(design)) + 2 * signals - 1
 
 
+def _credible(windows: Floats, scales: Floats) -> Floats:
+    """Blank the inputs' absurd readings, such as an error code in a tag that has no range."""
+    ordered = np.sort(windows[..., ::-4])  # NaN sorts last
+    median = np.take_along_axis(ordered, np.isfinite(ordered).sum(axis=2, keepdims=True) // 2, axis=2)
+    absurd = np.abs(windows - median) > ABSURD * scales[:, None]
+    absurd[:, 0] = False
+    return np.where(absurd, np.nan, windows)
+
+
 def _means(series: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Give each step's mean over the rows that are there, and their share: (series, origins, steps + 1)."""
     series = series.transpose(1, 0, 2)
@@ -81,7 +92,7 @@ def _means(series: Floats, weights: Floats) -> tuple[Floats, Floats]:
 def extract(windows: Floats, design: Design, scales: Floats) -> Features:
     """Give the features of each window. `scales` has each signal's usual change; infinity mutes one."""
     weights = row_weights(design, len(scales))
-    means, share = _means(windows, weights)
+    means, share = _means(_credible(windows, scales), weights)
     level, target = means[0, :, -1], means[:1].copy()
     if design.decomposes:
         target, _ = _means(modes.split(windows[:, 0], design, scales[0]), weights[0])

@@ -15,10 +15,10 @@ Outcome = Literal["promoted", "refused", "rolled_back", "skipped"]
 
 TRIAL = HOUR
 """The newest origins whose whole path has matured. A copy learns from no reading at or after them."""
-RESERVE = 400
+RESERVE = 600
 FEWEST = 30
 """Fewer origins than this are no evidence, on the reserve or for a rollback."""
-RESERVE_SLACK = 0.002
+RESERVE_SLACK = 0.001
 """How much worse on the reserve still counts as holding."""
 GAIN_SLACK = 0.02
 """The same for new gains: the moment of their change is known only roughly, and may cut the reserve."""

@@ -45,6 +45,6 @@ def split(targets: Floats, design: Design, scale: float) -> Floats:
     parts[whole] = emd.split(scaled[whole], imfs, design.decomposer)
     for each in np.flatnonzero(seen.any(axis=1) & ~whole):
         parts[each][:, seen[each]] = emd.split(scaled[each, seen[each]][None], imfs, design.decomposer)[0]
-    parts = parts[:, kept(design)] * scale
-    parts[:, -1] += centres
-    return parts
+    chosen: Floats = parts[:, kept(design)] * scale
+    chosen[:, -1] += centres
+    return chosen

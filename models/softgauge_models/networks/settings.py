@@ -19,6 +19,7 @@ EMD_ROWS = 220
 METER_OUT = 20
 """The most rows for which a network must carry on without the target's meter."""
 FEWEST_ROWS = METER_OUT + 10
+"""However short the window, it leaves readings for a level while the meter is out."""
 
 
 class NetworkSettings(BaseModel):
@@ -80,13 +81,9 @@ class Design:
         return self.reconstruction != "lstm"
 
     @property
-    def span(self) -> int:
-        """The rows that the steps are made from."""
-        return max(self.reach, self.window) + max(self.filters) - 1
-
-    @property
     def lookback(self) -> int:
-        return max(self.span, EMD_ROWS if self.decomposes else FEWEST_ROWS)
+        filtered = max(self.reach, self.window) + max(self.filters) - 1
+        return max(filtered, EMD_ROWS if self.decomposes else FEWEST_ROWS)
 
 
 # fmt: off
