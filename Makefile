@@ -6,7 +6,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-all soak lint bench
+.PHONY: demo test test-all soak lint image bench
 
 demo: .venv/installed
 	$(BIN)/softgauge demo
@@ -26,7 +26,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+image:
+	PYTHON=$(PYTHON) TORCH_INDEX=$(TORCH_INDEX) sh deploy/image/check.sh
+
+bench: .venv/installed-dev tests/peers/node_modules
 	$(BIN)/python -m benchmarks
 
 .venv/installed: pyproject.toml constraints.txt
