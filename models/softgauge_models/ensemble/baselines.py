@@ -8,6 +8,7 @@ from softgauge_models.ensemble.last_value import LastValue, target_of
 from softgauge_models.ensemble.ledger import Arrivals, Examples
 from softgauge_models.ensemble.linear import MATERIAL, Linear, Temper
 from softgauge_models.ensemble.norms import Norms
+from softgauge_models.ensemble.rescaled import Rescaled
 from softgauge_models.ensemble.smoother import Smoother
 from softgauge_models.member import Member
 
@@ -17,7 +18,7 @@ TEMPERS = {
     "autoregression": Temper(memory=10_000, shrinkage=0.1, doubt=1000, reads_inputs=False),
     "linear-cautious": Temper(memory=10_000, shrinkage=0.5, doubt=2000),
     "linear-slow": Temper(memory=10_000, shrinkage=0.01, doubt=400),
-    "linear-fast": Temper(memory=500, shrinkage=0.05, doubt=70, reads_levels=False),
+    "linear-fast": Temper(memory=1000, shrinkage=0.05, doubt=100, reads_levels=False),
 }
 
 
@@ -26,7 +27,9 @@ class Baselines:
         self.norms = Norms(1 + inputs)
         self.smoother = Smoother(horizon)
         self.describer = Describer(self.smoother, self.norms)
-        self.linear = {name: Linear(self.describer, horizon, inputs, how) for name, how in TEMPERS.items()}
+        self._linear = {name: Linear(self.describer, horizon, inputs, how) for name, how in TEMPERS.items()}
+        rescaled = Rescaled(self.describer, horizon, inputs, self._linear["linear-slow"])
+        self.fitted: dict[str, Linear | Rescaled] = {**self._linear, "linear-rescaled": rescaled}
         self.examples = Examples(horizon, OWN + EACH * inputs, inputs, REFIT_EVERY)
         self.seen = np.zeros(1, np.int64)
         """Usable rows so far."""
@@ -34,7 +37,7 @@ class Baselines:
         self.members: dict[str, Member] = {
             "last-value": LastValue(horizon),
             "smoother": self.smoother,
-            **self.linear,
+            **self.fitted,
         }
 
     @property
@@ -60,9 +63,9 @@ class Baselines:
     def _refit(self, rows: Floats) -> None:
         lesson = self.examples.take()
         if len(lesson.features) and self.reach < np.inf:
-            for member in self.linear.values():
+            for member in self.fitted.values():
                 member.learn(lesson, self.reach)
-            best, without = np.min([member.losses for member in self.linear.values()], axis=0)
+            best, without = np.min([member.losses for member in self._linear.values()], axis=0)
             self.matters = without > MATERIAL * best
         self.norms.refit(int(self.seen[0]))
         self.smoother.ripple.refit(target_of(rows))

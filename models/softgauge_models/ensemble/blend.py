@@ -95,9 +95,9 @@ def _suspect(said: Floats, truth: float, usual: float, lagging: float, lags: Flo
 
 @kernel
 def _advance(
-    paths: Floats, roughness: Floats, clock: int, truth: Floats, reach: float, eagerness: Floats, lagging: float,
-    network_alone: bool, waiting: Floats, credit: Floats, lags: Floats, errors: Floats, counts: Floats,
-    doubt: Floats, value: Floats, weights: Floats, error: Floats,
+    paths: Floats, roughness: Floats, clock: int, truth: Floats, reach: float, eagerness: Floats,
+    lagging: float, network_alone: bool, waiting: Floats, credit: Floats, lags: Floats, errors: Floats,
+    counts: Floats, doubt: Floats, value: Floats, weights: Floats, error: Floats,
 ) -> None:  # fmt: skip
     count, members, horizon = paths.shape
     for i in range(count):

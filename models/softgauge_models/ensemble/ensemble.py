@@ -98,7 +98,7 @@ class Ensemble:
         paths[:, NETWORK] = network
         paths[:, LAST_VALUE] = reading[:, None] - ahead
         paths[:, SMOOTHER] = situation.smoothed.paths
-        for place, member in enumerate(baselines.linear.values(), SMOOTHER + 1):
+        for place, member in enumerate(baselines.fitted.values(), SMOOTHER + 1):
             paths[:, place] = member.project(situation)
 
         arrivals = self._ledger.enter(rows[-count:, 0], reading, usable)
@@ -137,7 +137,7 @@ class Ensemble:
             "norms": baselines.norms,
             "ripple": baselines.smoother.ripple,
             "examples": baselines.examples,
-            **baselines.linear,
+            **baselines.fitted,
         }
         return {
             f"{owner}.{name}": array

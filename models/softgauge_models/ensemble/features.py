@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softgauge_models.arrays import Bools, Floats, kernel
+from softgauge_models.arrays import Bools, Floats, Ints, kernel
 from softgauge_models.ensemble.last_value import target_of
 from softgauge_models.ensemble.norms import Norms
 from softgauge_models.ensemble.smoother import Smoothed, Smoother
@@ -22,6 +22,11 @@ EACH = len(INPUT_LAGS)
 """How many describe each input."""
 PATIENCE = 3
 """An input is missing once it has had no value in this many rows."""
+
+
+def signal_of(inputs: int) -> Ints:
+    """Give the column of the rows that each feature describes."""
+    return np.arange(1 + inputs).repeat([OWN] + [EACH] * inputs)
 
 
 def levels(inputs: int) -> list[int]:
@@ -41,6 +46,7 @@ class Situation:
 class Describer:
     def __init__(self, smoother: Smoother, norms: Norms) -> None:
         self._smoother, self._norms = smoother, norms
+        self._signals = signal_of(len(norms.width) - 1)
 
     def describe(self, rows: Floats, count: int) -> Situation:
         """Describe each of the last `count` rows."""
@@ -51,12 +57,12 @@ class Describer:
         usual, recent, width = norms.usual[0], norms.recent[0], norms.width[0]
         _target(signals[0], smoothed.level, smoothed.roughness, usual, recent, width, features)
         _inputs(signals, norms.usual, features, missing)
-        _limit(features, norms.width)
+        _limit(features, norms.width[self._signals])
         return Situation(smoothed, features, missing)
 
 
 @kernel
-def _spans(signal: Floats, origin: int, edges: Floats, centre: float, out: Floats) -> int:
+def _spans(signal: Floats, origin: int, edges: Ints, centre: float, out: Floats) -> int:
     """Write each span's mean less `centre`, and count the values. An empty span repeats the newer one."""
     mean, values = 0.0, 0
     for k in range(len(edges) - 1):
@@ -114,9 +120,8 @@ def _inputs(signals: Floats, usual: Floats, features: Floats, missing: Bools) ->
 
 
 @kernel
-def _limit(features: Floats, width: Floats) -> None:
+def _limit(features: Floats, limits: Floats) -> None:
     for i in range(len(features)):
-        for k in range(features.shape[1]):
-            limit = width[0 if k < OWN else 1 + (k - OWN) // EACH]
+        for k, limit in enumerate(limits):
             known = limit > 0 and np.isfinite(features[i, k])
             features[i, k] = min(max(features[i, k], -limit), limit) if known else 0.0

@@ -6,6 +6,7 @@ share one Gram matrix, and a refit is one Cholesky factorisation. Rough periods 
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -58,13 +59,21 @@ class Linear:
         return self.project(self._describer.describe(rows, count))
 
     def project(self, situation: Situation) -> Floats:
+        return self.apply(self.coefficients, situation)
+
+    def apply(self, coefficients: Floats, situation: Situation) -> Floats:
         """Give the paths. The member sits out until it has learned enough, and without an input it needs."""
         paths = situation.smoothed.paths.copy()
         if self.origins[0] < min(3 * len(self.gram), self._temper.memory / 2):
             paths.fill(np.nan)
         else:
-            _add(situation.features, situation.missing, self.losses, self.coefficients, paths)
+            _add(situation.features, situation.missing, self.losses, coefficients, paths)
         return paths
+
+    def shares(self, features: Floats) -> Floats:
+        """Give what each signal adds to the smoother's path, (signals, origins, horizon)."""
+        spans = pairwise([0, *range(OWN, len(self.gram) + 1, EACH)])
+        return np.stack([features[:, start:stop] @ self.coefficients[start:stop] for start, stop in spans])
 
     def learn(self, lesson: Lesson, reach: float) -> None:
         """Refit. No error counts for more than `reach`, the width of the target's usual range."""
@@ -89,11 +98,9 @@ class Linear:
         self._solve(temper.shrinkage + (temper.doubt / self.origins[0]) ** 2)
 
     def _weigh_inputs(self, lesson: Lesson, errors: Floats, known: Bools) -> None:
-        losses = np.abs(errors).sum(axis=1)[None, None, :].repeat(2, 0).repeat(self.losses.shape[1], 1)
-        for j in range(self._inputs):
-            own = slice(OWN + EACH * j, OWN + EACH * (j + 1))
-            share = lesson.features[:, own] @ self.coefficients[own]
-            losses[1, j] = np.abs(errors + known * share).sum(axis=1)
+        withheld = np.zeros((2, self.losses.shape[1], *errors.shape))
+        withheld[1, : self._inputs] = known * self.shares(lesson.features)[1:]
+        losses = np.abs(errors + withheld).sum(axis=3)
         present = ~lesson.missing.T
         fade = np.exp(-present.sum(axis=1) / WORTH_MEMORY)
         self.losses = fade * self.losses + (losses * present).sum(axis=2)
