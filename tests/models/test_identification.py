@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from softgauge_models.control.identification import Given, identify
+from softgauge_models.control.identification import identify
+from softgauge_models.control.response import Given
 from softgauge_models.errors import DataError
 
 RAISES = Given(1)

@@ -40,10 +40,13 @@ class Advisor:
 
     def __post_init__(self) -> None:
         self._levels: deque[float] = deque(maxlen=_WINDOW)
-        self._last = self._commanded = self._reading = math.nan
+        self._last = math.nan
+        """The advice before this one, or where the input stands while that is not in use."""
+        self._commanded = math.nan
+        """Where a typical valve would be by now."""
         self._offset = 0.0
         """How far the gauge reads above the setpoint that holds it there."""
-        self._noise = self._change = 0.0
+        self._noise = self._reading = self._change = 0.0
 
     def state(self) -> State:
         return {"levels": np.array(self._levels), "scalars": np.array([getattr(self, n) for n in _SCALARS])}
@@ -78,16 +81,23 @@ class Advisor:
         value = _clip(value, self._last - move, self._last + move)
         if known:
             value = _clip(value, now.setpoint - move, now.setpoint + move)
-        # Against a constraint, advice stays where the input is. Following the gauge's noise would ratchet it.
-        near = abs(self._last - present) <= 3 * self._noise
-        still = now.setpoint if known else self._last if near else present
+        value = self._constrained(value, now, present)
+        if math.isnan(value):
+            return value, False
+        self._last = value
+        return value, value != wanted
+
+    def _constrained(self, value: float, now: Situation, present: float) -> float:
+        """In a barred direction advice stops where the input is. It is NaN if the limits lie beyond that."""
+        still = now.setpoint
+        if math.isnan(still):  # following the gauge's noise would ratchet the input away
+            still = self._last if abs(self._last - present) <= 3 * self._noise else present
         least, most = self.low if now.may_lower else still, self.high if now.may_raise else still
         if least > self.high or most < self.low:
-            return math.nan, False
+            return math.nan
         if not least <= value <= most:
-            value = _clip(_clip(value, least, most), self._last - move, self._last + move)
-        self._last = value = _clip(value, self.low, self.high)
-        return value, value != wanted
+            value = _clip(_clip(value, least, most), self._last - self.max_move, self._last + self.max_move)
+        return _clip(value, self.low, self.high)
 
     def _watch(self, measured: float) -> tuple[float, float]:
         """Give the input's level, and how far it has lately moved beyond what its noise explains."""
@@ -107,18 +117,17 @@ class Advisor:
         """Learn the gauge's offset while the input is seen to follow, or it would stay in the target."""
         known = not math.isnan(now.setpoint)
         command = now.setpoint if known else self._last
-        if math.isnan(command) or (now.manual and not known):
+        if math.isnan(command + now.wanted) or (now.manual and not known):
             self._commanded = math.nan
             return
         if math.isnan(self._commanded):
             self._commanded = command
-            self._offset = level - command if known else self._offset
+            if known and not self._offset:
+                self._offset = level - command
         self._commanded += 0.3 * (command - self._commanded)
         gap = level - self._commanded - self._offset
         if known and not in_use:
             self._offset += gap / _OFFSET_ROWS
-        elif math.isnan(now.wanted):
-            return
         elif motion * (now.wanted - level) < 0 and gap * math.copysign(1, motion) > self.max_move:
             # The input runs the wrong way, ahead of the advice. If that is an offset and the advice went
             # after it, the two would chase each other to a limit.

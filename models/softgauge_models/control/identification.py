@@ -8,21 +8,11 @@ import numpy as np
 
 from softgauge_models.arrays import Bools, Floats
 from softgauge_models.control.fitting import Fit, changes, scorable
-from softgauge_models.control.response import Response
+from softgauge_models.control.response import Given, Response
 from softgauge_models.control.shapes import Shapes
 from softgauge_models.errors import DataError
 
 _LEAST_ROWS = 300
-
-
-@dataclass(frozen=True)
-class Given:
-    """What the plant's engineer knows. `sign` is that of the gain, and times are in rows."""
-
-    sign: int
-    gain: float | None = None
-    dead_time: int | None = None
-    lag: float | None = None
 
 
 @dataclass(frozen=True)

@@ -19,24 +19,45 @@ _MISSING = 5
 
 
 @dataclass(frozen=True)
-class Cause:
-    """A column that acts on the target, and the range that it works in."""
+class Gauge:
+    """An input's column, the range that it works in, and the largest change in a row that is believed."""
 
     column: int
-    response: Response
     low: float
     high: float
+    jump: float
 
     def values(self, table: Floats) -> Floats:
-        """A stopped pump reads 0, which is no move of the kind that the response describes."""
+        """Give the column, less what a linear response must not be applied to.
+
+        That is a jump, until the next row bears it out; a value far outside the range; and any value outside
+        it while there is no target, such as a stopped pump's 0.
+        """
         values = table[:, self.column]
-        margin = (self.high - self.low) / 2
-        idle = np.isnan(table[:, 0]) & ((values < self.low - margin) | (values > self.high + margin))
-        return np.where(idle, np.nan, values)
+        outside = np.maximum(self.low - values, values - self.high)
+        doubted = outside > np.where(np.isnan(table[:, 0]), 0.0, (self.high - self.low) / 2)
+        doubted[1:] |= np.abs(values[1:] - values[:-1]) > self.jump
+        return np.where(doubted, np.nan, values)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """An input that acts on the target. It has no effect while it rests at `neutral`."""
+
+    gauge: Gauge
+    response: Response
+    neutral: float
+
+    @property
+    def lookback(self) -> int:
+        return self.response.lookback + 1
+
+    def values(self, table: Floats, count: int) -> Floats:
+        return self.gauge.values(table[-count - 1 :])[1:]
 
     def effect(self, table: Floats, count: int, steps: int) -> Floats:
-        values = self.values(table[-(self.response.lookback - 1 + count) :])
-        return self.response.effect(values, count, steps, (self.low + self.high) / 2)
+        values = self.values(table, self.response.lookback - 1 + count)
+        return self.response.effect(values, count, steps, self.neutral)
 
 
 @dataclass(frozen=True)
@@ -46,7 +67,7 @@ class Process:
 
     @cached_property
     def lookback(self) -> int:
-        return max(cause.response.lookback for cause in (self.control, *self.others))
+        return max(cause.lookback for cause in (self.control, *self.others))
 
     @cached_property
     def aim(self) -> int:
@@ -66,7 +87,7 @@ class Process:
     def blind(self, table: Floats, count: int) -> Bools:
         """Mark rows at which the input has been missing for moves of it to have gone unseen."""
         reach = self.control.response.dead_time + _MISSING + _RECOVERY
-        missing = np.isnan(self.control.values(table[-(reach - 1 + count) :]))
+        missing = np.isnan(self.control.values(table, reach - 1 + count))
         return np.asarray(np.convolve(missing, np.ones(reach), "valid") > _MISSING)
 
     def extend(self, table: Floats, paths: Floats, steps: int) -> Floats:

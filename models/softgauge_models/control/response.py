@@ -52,6 +52,16 @@ class Response:
         return self.gain * out
 
 
+@dataclass(frozen=True)
+class Given:
+    """What the plant's engineer knows. `sign` is that of the gain, and times are in rows."""
+
+    sign: int
+    gain: float | None = None
+    dead_time: int | None = None
+    lag: float | None = None
+
+
 @kernel
 def _lagged(values: Floats, delay: int, keep: float, span: int, hold: int, out: Floats) -> None:
     recent = np.empty(span)

@@ -41,7 +41,7 @@ class Loop:
         self.settings, self._horizon = settings, horizon
         self._columns = {tag: column for column, tag in enumerate(tags)}
         self._advisor = Advisor(*settings.limits, settings.max_move)
-        self._know(Knowledge(settings, tags, period, horizon))
+        self._know(Knowledge(settings, tags, period, horizon, settings.limits))
 
     @property
     def response(self) -> Response | None:
@@ -87,7 +87,7 @@ class Loop:
         step = min(process.aim, self._horizon)
         effects = process.control.effect(table, count, step).tolist()
         aimed = process.extend(table, paths, process.aim)[:, -1].tolist()
-        inputs = process.control.values(table[-count:]).tolist()
+        inputs = process.control.values(table, count).tolist()
         for i, row in enumerate(table[-count:].tolist()):
             forecast = paths[i, step - 1] - effects[i][-1] if good[i] else math.nan
             trim = self._trim.update(row[0] - effects[i][0], float(forecast))
@@ -109,7 +109,7 @@ class Loop:
     def what_if(self, table: Floats, path: Floats, values: Sequence[float]) -> Floats:
         """Give the path from the table's last row if the input took `values`, and then kept the last."""
         assert self._process
-        seen = self._process.control.values(table)
+        seen = self._process.control.values(table, len(table) - 1)
         seen = seen[np.isfinite(seen)]
         if not len(seen):
             raise InputError(f"{self.settings.input} has no recent good reading for the plan to start from")

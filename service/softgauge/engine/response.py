@@ -9,9 +9,8 @@ import numpy as np
 from softgauge.config.control import SIGNS, ControlSettings
 from softgauge_connectors.times import spell_duration
 from softgauge_models.arrays import Bools, Floats, State
-from softgauge_models.control.identification import Given, identify
-from softgauge_models.control.process import Cause, Process
-from softgauge_models.control.response import Response
+from softgauge_models.control.process import Cause, Gauge, Process
+from softgauge_models.control.response import Given, Response
 from softgauge_models.errors import DataError
 
 
@@ -23,8 +22,10 @@ class Knowledge:
     tags: tuple[str, ...]
     period: int
     horizon: int
-    causes: tuple[Cause, ...] = ()
-    """As identified, the control input first."""
+    worked: tuple[float, float]
+    """The input's range when the members were trained. New `limits` must not shift its effect."""
+    response: Response | None = None
+    others: tuple[Cause, ...] = ()
     intervals: Floats = field(default_factory=lambda: np.empty((0, 2)))
     doubt: str = "the sensor has not been trained yet"
 
@@ -41,48 +42,70 @@ class Knowledge:
     @property
     def process(self) -> Process | None:
         given = self.given
-        found = astuple(self.causes[0].response) if self.causes else (None, None, 0.0)
+        found = astuple(self.response) if self.response else (None, None, 0.0)
         gain, dead_time, lag = (
             own if told is None else told for own, told in zip(found, astuple(given)[1:], strict=True)
         )
         if gain is None or dead_time is None or gain * given.sign < 0:
             return None
-        control = Cause(
-            self.tags.index(self.settings.input), Response(gain, dead_time, lag), *self.settings.limits
-        )
-        return Process(control, self.causes[1:])
+        return Process(Cause(self._gauge, Response(gain, dead_time, lag), sum(self.worked) / 2), self.others)
+
+    @property
+    def _gauge(self) -> Gauge:
+        settings = self.settings
+        low, high = min(self.worked[0], settings.limits[0]), max(self.worked[1], settings.limits[1])
+        jump = float(np.clip(4 * settings.max_move, (high - low) / 10, (high - low) / 2))
+        return Gauge(self.tags.index(settings.input), low, high, jump)
 
     def learn(self, table: Floats, learnable: Bools) -> Self:
+        from softgauge_models.control.identification import identify  # scipy.signal would slow each start
+
         settings = self.settings
+        gauges = {tag: _usual(table[learnable], column) for column, tag in enumerate(self.tags)}
+        moved = gauges[settings.input]
+        new = replace(self, worked=(moved.low, moved.high)) if moved else self
         own = (self.tags[0], settings.input, settings.setpoint, settings.input_setpoint, settings.mode)
-        others = {tag: values for tag, values in zip(self.tags, table.T, strict=True) if tag not in own}
-        column = self.tags.index(settings.input)
+        others = {tag: gauge for tag, gauge in gauges.items() if gauge and tag not in own}
+        columns = {tag: gauge.values(table) for tag, gauge in others.items()}
         try:
-            found = identify(table[:, 0], table[:, column], others, learnable, self.given, self.horizon)
+            found = identify(
+                table[:, 0], new._gauge.values(table), columns, learnable, self.given, self.horizon
+            )
         except DataError as error:
-            return replace(self, doubt=str(error))
-        if self.causes and _looseness(found.intervals) > max(_looseness(self.intervals), 1.3):
-            return replace(self, doubt="the gain is less certain than it was")
-        causes = [Cause(column, found.response, *settings.limits)]
-        for tag, response in found.others.items():
-            low, high = np.nanpercentile(others[tag][learnable], [1, 99]).tolist()
-            causes.append(Cause(self.tags.index(tag), response, low, high))
-        return replace(self, causes=tuple(causes), intervals=found.intervals, doubt="")
+            return replace(new, doubt=str(error))
+        if self.response and _looseness(found.intervals) > max(_looseness(self.intervals), 1.3):
+            return replace(new, doubt="the gain is less certain than it was")
+        causes = tuple(
+            Cause(others[tag], response, others[tag].low) for tag, response in found.others.items()
+        )
+        return replace(new, response=found.response, others=causes, intervals=found.intervals, doubt="")
 
     def state(self) -> State:
-        """Causes are kept by their tags, since a new constraint or running condition moves the columns."""
-        causes = [(self.tags[c.column], astuple(c.response), c.low, c.high) for c in self.causes]
-        text = json.dumps({"causes": causes, "intervals": self.intervals.tolist(), "doubt": self.doubt})
-        return {"knowledge": np.frombuffer(text.encode(), np.uint8).copy()}
+        """Other inputs are kept by their tags, since a new constraint or running condition moves columns."""
+        saved = {
+            "worked": self.worked,
+            "response": self.response and astuple(self.response),
+            "others": {self.tags[cause.gauge.column]: astuple(cause) for cause in self.others},
+            "intervals": self.intervals.tolist(),
+            "doubt": self.doubt,
+        }
+        return {"knowledge": np.frombuffer(json.dumps(saved).encode(), np.uint8).copy()}
 
     def restored(self, state: State) -> Self:
         saved = json.loads(state["knowledge"].tobytes())
-        causes = tuple(
-            Cause(self.tags.index(tag), Response(*response), low, high)
-            for tag, response, low, high in saved["causes"]
+        others = tuple(
+            Cause(Gauge(self.tags.index(tag), *gauge[1:]), Response(*response), neutral)
+            for tag, (gauge, response, neutral) in saved["others"].items()
             if tag in self.tags
         )
-        return replace(self, causes=causes, intervals=np.array(saved["intervals"]), doubt=saved["doubt"])
+        return replace(
+            self,
+            worked=tuple(saved["worked"]),
+            response=saved["response"] and Response(*saved["response"]),
+            others=others,
+            intervals=np.array(saved["intervals"]),
+            doubt=saved["doubt"],
+        )
 
     def describe(self) -> dict[str, Any]:
         """Give JSON. Times are in seconds, and an interval is null for a value that was not identified."""
@@ -97,7 +120,7 @@ class Knowledge:
         for i, (value, told) in enumerate(
             zip(astuple(process.control.response), astuple(self.given)[1:], strict=True)
         ):
-            source = "config" if told is not None else "history" if self.causes else "default"
+            source = "config" if told is not None else "history" if self.response else "default"
             interval = self.intervals[i] if source == "history" else None
             described[names[i]] = {
                 "value": value * scales[i],
@@ -108,7 +131,7 @@ class Knowledge:
             basis = source if interval is None else " to ".join(map(spell, interval))
             said.append(f"{names[i].replace('_', ' ')} {spell(value)} ({basis})")
         summary = f"The effect of {name} on {self.tags[0]}: {', '.join(said)}."
-        if self.causes and self.doubt:
+        if self.response and self.doubt:
             summary += f" It is kept from an earlier training, since in the newest history {self.doubt}."
         return described | {"step_test": None, "summary": summary}
 
@@ -124,6 +147,14 @@ class Knowledge:
             f"by {(high - low) / 6:.2g} in turn, 16 times, holding each for {hold} or until {self.tags[0]} "
             "has settled; then train again. Or give gain, dead_time and lag in the config."
         )
+
+
+def _usual(table: Floats, column: int) -> Gauge | None:
+    values = table[np.isfinite(table[:, column]), column]
+    if not len(values):
+        return None
+    low, high = np.percentile(values, [1, 99]).tolist()
+    return Gauge(column, low, high, high - low)
 
 
 def _looseness(intervals: Floats) -> float:

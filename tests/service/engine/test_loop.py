@@ -131,6 +131,29 @@ def test_a_response_is_kept_when_newer_history_cannot_tell(washed):
     assert "kept from an earlier training" in loop.describe()["summary"]
 
 
+def test_spikes_of_the_gauge_move_neither_the_effect_nor_the_response(washed):
+    spiked = washed | {"density": washed["density"].copy()}
+    spiked["density"][100::700], spiked["density"][400::700] = 1.75, 1.53
+    clean, loop = identified(washed), identified(spiked)
+    assert loop.response.gain == pytest.approx(clean.response.gain, rel=0.05)
+    with_spikes, without = (loop.effect(np.column_stack(list(r.values())), 3000) for r in (spiked, washed))
+    assert np.abs(with_spikes - without).max() < 0.25
+
+
+def test_an_input_far_outside_its_range_leaves_the_loop_blind():
+    loop = loop_for(**KNOWN)
+    table = np.tile(list(STEADY.values()), (loop.lookback, 1))
+    table[-10:, 1] = 1.75
+    assert loop.blind(table, 1).all()
+
+
+def test_new_limits_do_not_shift_the_effect_that_the_members_learned_around(washed):
+    loop, narrowed = identified(washed), loop_for(tuple(washed), limits=[1.44, 1.46])
+    narrowed.restore(loop.state())
+    table = np.column_stack(list(washed.values()))
+    assert np.median(loop.effect(table, 500) - narrowed.effect(table, 500)) == 0
+
+
 def test_the_config_wins_over_the_history(washed):
     described = identified(washed, gain=25).describe()
     assert described["gain"] == {"value": 25, "interval": None, "source": "config"}
