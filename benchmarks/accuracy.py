@@ -124,7 +124,6 @@ WITHOUT = {
     "carrying on the ripple": lambda: patch.object(ripple, "FEWEST", np.inf),
     "mixing four smoothing rates": lambda: patch.object(smoother, "RATES", np.full(4, 0.2)),
     "return to the usual level": lambda: tempers(reads_levels=False),
-    "lags of the inputs": lambda: tempers(reads_inputs=False),
     "clipped errors": lambda: patch.object(linear, "HUBER", 1e9),
     "several shrinkages": lambda: tempers(shrinkage=0.01, doubt=400),
     "rescaling": lambda: patch.object(rescaled, "DOUBT", 1e18),
@@ -155,15 +154,16 @@ def idea_gains(plant):
         years = (("2018", taught & ~late), ("2019", taught & late))
         cases = {f"thickener {year}, {step}": (chosen, step) for year, chosen in years for step in (16, 60)}
 
-    def errors(context=nullcontext, member=None):
+    def errors(context=nullcontext, member=None, signals=None):
         with context():
-            value = outlook_of(rows, horizon, learnable=learnable, network=member).value
+            value = outlook_of(rows[:, :signals], horizon, learnable=learnable, network=member).value
         return [
             np.where(chosen, value[:, h - 1] - later(rows[:, 0], h), np.nan) for chosen, h in cases.values()
         ]
 
     kept = errors()
-    pairs = {idea: (kept, errors(context)) for idea, context in WITHOUT.items()}
+    pairs = {"lags of the inputs": (kept, errors(signals=1))}
+    pairs |= {idea: (kept, errors(context)) for idea, context in WITHOUT.items()}
     steps = np.arange(1, horizon + 1)
     pairs |= {idea: (errors(member=add(pd.Series(rows[:, 0]), steps)), kept) for idea, add in ADDED.items()}
     gains = {

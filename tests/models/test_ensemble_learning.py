@@ -152,10 +152,10 @@ def test_the_interval_is_honest_from_the_first_reading():
 def test_the_interval_follows_skewed_noise_that_grows():
     noise = np.random.default_rng(0).exponential(size=6000) * np.where(np.arange(6000) < 4000, 1, 4)
     outlook = outlook_of(60 + noise)
-    width, truth = (outlook.upper - outlook.lower)[:, -1], futures(60 + noise)
+    width = (outlook.upper - outlook.lower)[:, -1]
     assert width[4040:4100].mean() > 2 * width[3900:4000].mean()
     assert coverage(outlook, 60 + noise, slice(4040, None)).mean() == pytest.approx(0.9, abs=0.025)
-    assert (truth > outlook.upper)[2000:4000].mean() == pytest.approx(0.05, abs=0.015)
+    assert (outlook.upper - outlook.value)[3900].min() > 1.3 * (outlook.value - outlook.lower)[3900].max()
 
 
 def test_the_interval_opens_when_a_flat_signal_starts_to_move():

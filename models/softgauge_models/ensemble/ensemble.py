@@ -73,9 +73,8 @@ class Ensemble:
     def restore(self, state: State) -> None:
         """Take over another ensemble's `state()`. If it does not fit, nothing is changed."""
         arrays = self._arrays()
-        if {k: (a.shape, a.dtype) for k, a in arrays.items()} != {
-            k: (a.shape, a.dtype) for k, a in state.items()
-        }:
+        wanted, given = ({name: (a.shape, a.dtype) for name, a in each.items()} for each in (arrays, state))
+        if given != wanted:
             raise DataError("the saved blend was made for another horizon or other inputs; train again")
         for name, array in arrays.items():
             array[...] = state[name]

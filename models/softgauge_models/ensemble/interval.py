@@ -2,7 +2,7 @@
 
 A bound lies a tracked multiple of a *scale* from the value. The scale follows the members' past errors and
 the signal's present roughness, so it widens at once in a rough period. The multiple rises after each miss
-and sinks after each hit, which holds the misses on each side at 5 % whatever the errors' distribution.
+and sinks after each hit, which in the long run holds the misses at 5 % a side, for any errors.
 """
 
 from dataclasses import dataclass
@@ -15,15 +15,17 @@ from softgauge_models.ensemble.last_value import LOOKBACK
 from softgauge_models.ensemble.ledger import Arrivals, evidence
 
 MISSES = 0.05
-PACE = 0.01
-"""How far a miss raises the log of the multiple."""
-FIRST = 2.2
+PACE = 0.012
+"""How far a miss raises the logs of the two multiples, together."""
+SHARED = 0.35
+"""The part of that which goes to the other side: one run of misses says little about skew."""
+FIRST = 2.3
 """The multiple to start from. Normal errors would need 2.06 times their mean size."""
 SOFTNESS = 0.1
 """The share of a bound over which a hit turns into a miss, so that rounding cannot tip the tracking."""
 ROUGH_SHARE = 0.4
 """How much of the members' long-run error is taken to follow the roughness."""
-RECENT, RECENT_SHARE = 40, 0.25
+RECENT, RECENT_SHARE = 60, 0.35
 """The errors of about this many newest truths make up this share of the scale."""
 LIKELY = 0.6
 """A move is a trend when it is this share of the way to the bound behind it: about five times in six."""
@@ -79,9 +81,10 @@ def _follow(rough: Floats, roughness: float, age: int, reach: float) -> None:
 @kernel
 def _track(issued: Floats, reading: float, pace: float, multiples: Floats) -> None:
     edge = SOFTNESS * (issued[UPPER] - issued[LOWER]) / 2
-    for side in (LOWER, UPPER):
-        beyond = reading - issued[UPPER] if side == UPPER else issued[LOWER] - reading
-        missed = min(max(0.5 + beyond / edge, 0.0), 1.0)
+    below = min(max(0.5 + (issued[LOWER] - reading) / edge, 0.0), 1.0)
+    above = min(max(0.5 + (reading - issued[UPPER]) / edge, 0.0), 1.0)
+    for side, own, other in ((LOWER, below, above), (UPPER, above, below)):
+        missed = (1 - SHARED) * own + SHARED * other
         multiples[side] = min(max(multiples[side] * (1 + pace * (missed - MISSES)), 0.5), 20.0)
 
 

@@ -37,7 +37,7 @@ class Rescaled:
     def learn(self, lesson: Lesson, reach: float) -> None:
         """Refit the factors, with Huber's weights. The linear member has just learned the same lesson."""
         linear = self._linear
-        usual = np.maximum(linear.error, 1e-9 * reach)[:, None, None]
+        usual = np.maximum(linear.error, 1e-4 * reach)[:, None, None]
         shares = linear.shares(lesson.features).T / usual
         left = lesson.misses.T[:, :, None].clip(-reach, reach) / usual - shares.sum(axis=2, keepdims=True)
         known = np.isfinite(left)
