@@ -18,6 +18,8 @@ Verdict = Literal["better", "worse", "unclear"]
 TREND_STEPS = 3
 MOST_BATCHES = 20
 FEWEST_BATCHES = 4
+NEGLIGIBLE = 0.5
+"""A change of fewer percent gets no verdict, however steady: another seed can give as much."""
 
 
 def mean(values: Floats) -> float:
@@ -113,5 +115,6 @@ def change(forecast: Floats, other: Floats, truth: Floats, memory: int) -> Chang
         return Change(percent)
     means = [100 * mean(batch) / scale for batch in np.array_split(ours - ratio * theirs, count)]
     margin = float(stdtrit(count - 1, 0.975) * np.std(means, ddof=1) / math.sqrt(count))
-    verdict: Verdict = "better" if percent < -margin else "worse" if percent > margin else "unclear"
+    least = max(margin, NEGLIGIBLE)
+    verdict: Verdict = "better" if percent < -least else "worse" if percent > least else "unclear"
     return Change(percent, percent - margin, percent + margin, verdict)

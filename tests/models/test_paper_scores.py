@@ -84,3 +84,9 @@ def test_too_few_origins_give_no_interval_and_a_perfect_reference_no_change():
     found = scores.change(truth + 3, truth + 2, truth, memory=30)
     assert (str(found), found.verdict) == ("+50.0 % (no interval)", "unclear")
     assert str(scores.change(truth + 3, truth, truth, memory=1)) == "undefined"
+
+
+def test_a_steady_but_tiny_change_gets_no_verdict():
+    truth = np.zeros((400, 2))
+    verdicts = [scores.change(truth + size, truth + 1, truth, 30).verdict for size in (0.99, 1.001, 1.01)]
+    assert verdicts == ["better", "unclear", "worse"]

@@ -19,7 +19,7 @@ from softgauge_models.networks.examples import spread
 
 BLUE, ORANGE, GREEN, RED, GREY = "#2f6690", "#c26a00", "#2a9d8f", "#b3312c", "#9aa2a9"
 BASELINES = {LAST_VALUE: GREY, MOVING_MEAN: GREEN}
-POLAR_POINTS = 120
+POLAR_PATHS, POLAR_STEPS = 10, 16
 _LAYOUT = {"margin": {"t": 65, "b": 50}, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
 
 
@@ -55,14 +55,12 @@ def score_bars(table: Table) -> go.Figure:
 def vvrd_polar(table: Table) -> go.Figure:
     """The ash paper's figure 13, for a few paths from all over the scored rows."""
     names = list(table.paths)
-    rows, chosen = (
-        math.ceil(len(names) / 4),
-        spread(np.arange(len(table.truth)), math.ceil(POLAR_POINTS / table.truth.shape[1])),
-    )
+    rows, chosen = math.ceil(len(names) / 4), spread(np.arange(len(table.truth)), POLAR_PATHS)
     figure = make_subplots(
         rows, 4, specs=[[{"type": "polar"}] * 4] * rows, subplot_titles=names, horizontal_spacing=0.06
     )
-    truth, paths = table.truth[chosen], np.array([table.paths[name][chosen] for name in names])
+    truth = table.truth[chosen, :POLAR_STEPS]
+    paths = np.array([table.paths[name][chosen, :POLAR_STEPS] for name in names])
     known = np.isfinite(scores.direction(paths[0], truth))
     ways, angles = scores.direction(paths, truth)[:, known], np.degrees(scores.vvrd(paths, truth))[:, known]
     sizes = scores.absolute_error(paths, truth)[..., scores.TREND_STEPS :][:, known]
@@ -117,4 +115,6 @@ def search_progress(trials: Mapping[str, list[Trial]]) -> go.Figure:
             x=[1, len(lowest)], y=[found.cost] * 2, name="Grid's best", mode="lines", line=style
         )
     figure.update_layout(_LAYOUT, height=380, xaxis_title="Trials", yaxis_title="Lowest cost so far")
-    return figure.update_layout(legend={"orientation": "v", "x": 1, "xanchor": "right", "yanchor": "top"})
+    return figure.update_layout(
+        legend={"orientation": "v", "x": 1, "xanchor": "right", "yanchor": "top", "bgcolor": "rgba(0,0,0,0)"}
+    )

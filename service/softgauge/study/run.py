@@ -63,15 +63,15 @@ class _Queue:
 def study(executor: Executor, exam: Exam, effort: Effort, progress: Progress) -> Study:
     """Run both papers' methods. A variant that fails is reported as missing, and the rest carry on."""
     own = configured(exam)
-    base = variants.starting_point(own, own.kind, variants.FULL)
+    base = variants.starting_point(own, own.kind)
     space = Space(base.design, effort.search_epochs)
     queue = _Queue(executor, exam, progress, len(space.grid()) + 2 * effort.flock * effort.rounds)
     groups = {
         "configured": {CONFIGURED: own},
         "comparisons": variants.comparisons(own, effort),
         "reconstructions": variants.per_mode(own, effort),
-        "shared_reconstructions": variants.shared(own, effort),
-        "ablations": variants.ablations(own, effort),
+        "shared_reconstructions": variants.shared(own),
+        "ablations": variants.ablations(own),
     }
     queue.start(groups["configured"])
     fine_tuning = queue.submit(sit_with_fine_tuning, exam, own, effort.fine_tunes)

@@ -25,8 +25,6 @@ PAPER_FILTERS = PRESETS["de-lstm", "published"].filters
 class Effort:
     name: str
     origins: int
-    epochs: float
-    """The share of their usual epochs that the variants train for."""
     mode_units: int | None
     """Hidden units of each mode's LSTM, if not the ash paper's."""
     published_epochs: int | None
@@ -40,18 +38,15 @@ class Effort:
     fine_tunes: int
 
 
-QUICK = Effort("quick", 2400, 0.5, 16, 10, 1 / 6, flock=6, rounds=3, series=16, fine_tunes=48)
-FULL = Effort("full", 20_000, 1.0, None, None, 1.0, flock=10, rounds=8, series=100, fine_tunes=400)
+QUICK = Effort("quick", 2400, 16, 10, 1 / 6, flock=6, rounds=3, series=16, fine_tunes=48)
+FULL = Effort("full", 20_000, None, None, 1.0, flock=10, rounds=8, series=100, fine_tunes=400)
 
 
-def starting_point(own: Recipe, kind: Kind, effort: Effort) -> Recipe:
+def starting_point(own: Recipe, kind: Kind) -> Recipe:
     """Give the network that a paper's variants depart from: the sensor's own, unless it is published."""
-    recipe = (
-        own
-        if (own.kind, own.settings.preset) == (kind, "default")
-        else Recipe(kind, NetworkSettings(), own.seed)
-    )
-    return recipe.vary(epochs=max(1, round(recipe.design.epochs * effort.epochs)))
+    if (own.kind, own.settings.preset) == (kind, "default"):
+        return own
+    return Recipe(kind, NetworkSettings(), own.seed)
 
 
 def per_mode(own: Recipe, effort: Effort) -> dict[str, Recipe]:
@@ -61,13 +56,13 @@ def per_mode(own: Recipe, effort: Effort) -> dict[str, Recipe]:
     return {label: published.vary(reconstruction=name) for name, label in RECONSTRUCTIONS.items()}
 
 
-def shared(own: Recipe, effort: Effort) -> dict[str, Recipe]:
-    base = starting_point(own, "emd-lstm", effort).vary(lstm_per_mode=False)
+def shared(own: Recipe) -> dict[str, Recipe]:
+    base = starting_point(own, "emd-lstm").vary(lstm_per_mode=False)
     return {label: base.vary(reconstruction=name) for name, label in RECONSTRUCTIONS.items()}
 
 
 def comparisons(own: Recipe, effort: Effort) -> dict[str, Recipe]:
-    base = starting_point(own, "de-lstm", effort)
+    base = starting_point(own, "de-lstm")
     published = Recipe(
         "de-lstm", NetworkSettings(preset="published", epochs=effort.published_epochs), own.seed
     )
@@ -77,8 +72,8 @@ def comparisons(own: Recipe, effort: Effort) -> dict[str, Recipe]:
     return recipes | {rival: replace(base, rival=rival) for rival in get_args(Rival)}
 
 
-def ablations(own: Recipe, effort: Effort) -> dict[str, Recipe]:
-    base = starting_point(own, "de-lstm", effort)
+def ablations(own: Recipe) -> dict[str, Recipe]:
+    base = starting_point(own, "de-lstm")
     plan = base.design
     recipes = {
         DE_LSTM: base,

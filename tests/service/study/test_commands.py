@@ -18,6 +18,7 @@ from softgauge.workers import Inline
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import iso
 from softgauge_models.comparisons.rivals import Rival
+from softgauge_models.networks.settings import PRESETS
 from tests.service.harness import rows, softgauge
 from tests.service.study.exams import SPLIT_TIME, small_config, write_history
 
@@ -68,24 +69,16 @@ def test_tune_runs_on_worker_processes_and_ends_with_config_lines(plant, tmp_pat
 
 @pytest.mark.full
 def test_a_study_has_every_variant_and_labels_what_leaks(plant, tmp_path, monkeypatch):
-    effort = replace(
-        variants.QUICK,
-        origins=240,
-        epochs=0.1,
-        mode_units=2,
-        published_epochs=1,
-        rounds=1,
-        series=1,
-        fine_tunes=2,
-    )
-    monkeypatch.setattr(variants, "QUICK", effort)
+    for key, plan in PRESETS.items():
+        monkeypatch.setitem(PRESETS, key, replace(plan, hidden_units=4, epochs=2))
+    monkeypatch.setattr(variants, "FULL", replace(variants.FULL, flock=3, rounds=2, series=2, fine_tunes=2))
     monkeypatch.setattr("softgauge.workers.Workers", lambda _: Inline())
     monkeypatch.setitem(sys.modules, "xgboost", None)
     config, history = plant
     config.write_text(
         config.read_text().replace('unit = "%", range = [4', 'unit = "</script><b>", range = [4')
     )
-    printed = command("study", config, history, "--from", iso(SPLIT_TIME), "--out", tmp_path)
+    printed = command("study", config, history, "--from", iso(SPLIT_TIME), "--out", tmp_path, "--full")
 
     record = json.loads((tmp_path / "study.json").read_text("utf-8"))
     names = {key: [row["name"] for row in table["rows"]] for key, table in record["tables"].items()}
