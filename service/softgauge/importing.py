@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from softgauge.config import Config
+from softgauge.scales import note_scales
 from softgauge.store import Store
 from softgauge.store.audit import Entry
 from softgauge_connectors.errors import InputError
@@ -26,6 +27,7 @@ def import_readings(config: Config, readings: Mapping[str, Series], paths: Seque
         )
     new = other = 0
     with Store(config.service.state_dir) as store, store.transaction():
+        note_scales(config, store)
         for tag, series in readings.items():
             other += _contradicted(store, tag, series)
             new += store.readings.merge(tag, series)

@@ -11,6 +11,7 @@ from softgauge.engine.buffer import MEMORY
 from softgauge.engine.lab import filtered_bias
 from softgauge.engine.learning import Schedule, Trainer
 from softgauge.engine.versions import Attempt, Versions
+from softgauge.scales import note_scales
 from softgauge.store import Store
 from softgauge.store.audit import Entry
 from softgauge.store.models import ModelFiles
@@ -46,6 +47,8 @@ def reopen(config: Config, name: str, store: Store, trainer: Trainer, now: int |
         sensor.learning.schedule = Schedule(**facts["schedule"])
         _restore_versions(sensor, Versions(**facts["versions"]), files)
     versions = sensor.learning.shelf.versions
+    if closed_at is not None and closed_at > now:  # the clock has been set back
+        sensor.learning.schedule.truth, versions.since = 0, now // period
     versions.newest = max([versions.newest, *files.versions()])
     return sensor
 
@@ -54,6 +57,7 @@ def train_from_store(
     config: Config, name: str, store: Store, trainer: Trainer, progress: Callable[[float], None]
 ) -> tuple[Sensor, Attempt]:
     """Train on every stored row but the last, from which the service will then forecast."""
+    note_scales(config, store)
     now = newest_reading(config, store)
     sensor = _recalled(
         config, name, store, trainer, None if now is None else now - config.sensors[name].period
@@ -74,7 +78,7 @@ def checkpoint(config: Config, sensor: Sensor, store: Store) -> None:
         "trained_for": _trained_for(config, sensor.name),
         "closed_at": sensor.closed_at,
         "versions": asdict(shelf.versions),
-        "schedule": asdict(learning.schedule),
+        "schedule": asdict(learning.settled_schedule),
     }
     networks = {version: network.to_bytes() for version, network in shelf.unsaved.items()}
     ModelFiles(store.folder, sensor.name).save(
@@ -96,7 +100,7 @@ def heed_store(sensor: Sensor, store: Store) -> None:
         m.start for m in marks if (m.kind, m.subject) == ("recalibration", sensor.settings.target)
     )
     since = max(recalibrations, default=EARLIEST)
-    results = [result for result in store.lab_results(sensor.name) if result.sampled_at >= since]
+    results = [result for result in store.lab_results(sensor.settings.target) if result.sampled_at >= since]
     sensor.bias = filtered_bias(sensor.settings.lab, results)
 
 

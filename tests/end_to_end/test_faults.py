@@ -56,7 +56,7 @@ def test_kill_9_loses_nothing_that_was_acknowledged(trained, kills):
         with Store(trained / "state", write=False) as store:
             for tag, series in rows(readings, 0, minute).items():
                 assert store.readings.series(tag).value[:minute].tolist() == series.value.tolist()
-            assert set(samples) <= {result.sampled_at for result in store.lab_results("ash")}
+            assert set(samples) <= {result.sampled_at for result in store.lab_results("clean_ash")}
     assert samples
     assert "damaged" not in served.log.read_text()
     assert "Traceback" not in served.log.read_text()

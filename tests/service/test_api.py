@@ -154,7 +154,7 @@ def test_lab_results_give_a_limited_bias_until_a_recalibration(served, step):
     assert composites[-1]["bias"] == pytest.approx(0.1 * composites[-1]["meter"])
     assert served.http.post("/v1/tags/clean_ash/recalibration", json={}).status_code == 200
     step()
-    assert served.forecast()["lab_corrected"] is None
+    assert (served.forecast()["lab_corrected"], served.forecast()["reasons"]) == (None, ["settling"])
     assert "recalibrated" in lab(6, 11).json()["detail"]
     assert served.http.get("/v1/audit?action=lab").json()["entries"][0]["who"] == "laboratory"
 

@@ -8,8 +8,9 @@ import pytest
 
 from softgauge.config import load_config
 from softgauge.live import plant as plant_module
-from softgauge.live.orders import add_lab_result, change_model
+from softgauge.live.orders import add_lab_result, change_model, describe_models
 from softgauge.live.plant import Plant
+from softgauge.live.post import Stopping
 from softgauge.live.recorder import StorageFault
 from softgauge.replay import in_process
 from softgauge.store import Store
@@ -24,7 +25,7 @@ def running(path):
         yield Plant(config, store, in_process(config))
 
 
-def feed(plant, first, last, shift=0):
+def feed(plant, first, last, shift=0, keep_up=True):
     """Push minutes one at a time, and give the forecasts."""
     forecasts, values = [], washery(2880)
     for minute in range(first, last):
@@ -32,7 +33,8 @@ def feed(plant, first, last, shift=0):
             [Reading(tag, START + minute * MINUTE + shift, values[tag][minute % 2880]) for tag in TAGS]
         )
         forecasts += plant.cycle()
-        plant.keep_up()
+        if keep_up:
+            plant.keep_up()
     return forecasts
 
 
@@ -92,6 +94,53 @@ def test_a_model_trained_for_other_inputs_is_never_served(trained):
     with running(path) as plant:
         assert [forecast.model_version for forecast in plant.cycle()] == [2]
         assert plant.posts["ash"].sensor.learning.shelf.versions.kept == [2]
+
+
+def test_readings_and_lab_results_in_an_old_unit_are_not_used(trained):
+    path = write_config(trained)
+    with running(path) as plant:
+        add_lab_result(plant, "ash", START + HOUR, START + HOUR, 12, "me")
+    path.write_text(
+        path.read_text().replace('unit = "%", range = [4, 20]', 'unit = "g/kg", range = [0, 200]')
+    )
+    with running(path) as plant:
+        last = feed(plant, 1440, 1500)[-1]
+    assert (last.reasons, last.model_version, last.lab_corrected) == (("warming_up",), 0, None)
+
+
+def test_an_order_that_cannot_be_stored_changes_nothing(trained):
+    (trained / "state/sensors/ash/partial").mkdir()
+    with running(write_config(trained)) as plant:
+        with pytest.raises(StorageFault):
+            change_model(plant, "ash", "pin", None, "me")
+        assert not describe_models(plant, "ash")["pinned"]
+
+
+def test_a_job_that_ended_is_saved_although_the_next_is_running(trained):
+    with running(write_config(trained, more='fine_tune_every = "6min"')) as plant:
+        for minute in range(1440, 1460):
+            feed(plant, minute, minute + 1, keep_up=False)
+            if plant.posts["ash"].outcomes and plant.posts["ash"].sensor.learning.busy:
+                break
+        plant.keep_up()
+        models = describe_models(plant, "ash")
+        assert (models["training"], len(models["jobs"])) == (True, 2)
+
+
+def test_a_push_that_a_stop_cuts_short_is_forecast_at_the_next_start(trained):
+    path = write_config(trained)
+    with running(path) as plant:
+        plant.cycle()
+        plant.push(
+            [Reading(t, START + m * MINUTE, washery(2880)[t][m]) for m in range(1440, 1640) for t in TAGS]
+        )
+        plant.posts["ash"].stopping = True
+        with pytest.raises(Stopping):
+            plant.cycle()
+    with running(path) as plant:
+        forecasts = plant.cycle()
+        assert (len(forecasts), forecasts[-1].quality) == (200, "good")
+        assert plant.posts["ash"].outcomes.total() >= 3
 
 
 def test_one_sensors_failure_leaves_the_others_running(trained):
@@ -160,6 +209,22 @@ class TestWallClock:
         assert again[-1].quality == "good"
         stored = list(minute.plant.recorder.store.forecasts.between("ash", START + 1440 * MINUTE))
         assert [each.value for each in stored[:29]] == [each.value for each in first]
+
+    def test_fine_tuning_goes_on_after_a_clock_that_was_ahead(self, minute):
+        for number in range(1441, 1580):
+            minute(number, 30 * DAY)
+        before = minute.plant.posts["ash"].outcomes.total()
+        for number in range(1580, 1720):
+            minute(number)
+        assert minute.plant.posts["ash"].outcomes.total() > before
+
+    def test_a_rebuild_does_not_wait_for_a_stopped_plant(self, minute, monkeypatch):
+        monkeypatch.setattr(plant_module, "wall_clock", lambda: START + 3 * DAY + 2000)
+        minute.plant.cycle()
+        change_model(minute.plant, "ash", "rebuild", None, "me")
+        monkeypatch.setattr(plant_module, "wall_clock", lambda: START + 3 * DAY + MINUTE + 2000)
+        minute.plant.cycle()
+        assert minute.plant.posts["ash"].outcomes["trained"] == 1
 
     def test_a_leap_of_a_year_and_back_is_survived(self, minute):
         for number in range(1441, 1444):

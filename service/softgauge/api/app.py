@@ -24,6 +24,7 @@ from softgauge.api.front import Front
 from softgauge.api.parts import answer
 from softgauge.api.tokens import Tokens
 from softgauge.live.orders import Conflict
+from softgauge.live.post import Stopping
 from softgauge.live.recorder import StorageFault
 from softgauge.live.service import Service
 from softgauge_connectors.errors import InputError
@@ -31,7 +32,7 @@ from softgauge_models.errors import DataError
 
 _FOR_CLIENTS = (forecasts, history, what_if, readings, lab, scans, page)
 _FOR_ENGINEERS = (models, maintenance, audit, health, metrics)
-_STATUSES = {Conflict: 409, InputError: 422, DataError: 422, StorageFault: 507}
+_STATUSES = {Conflict: 409, InputError: 422, DataError: 422, Stopping: 503, StorageFault: 507}
 
 
 def build_app(service: Service, tokens: Tokens) -> ASGIApp:

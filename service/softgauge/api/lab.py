@@ -37,7 +37,7 @@ async def add_sample(
 def list_samples(name: SensorName, service: TheService) -> Response:
     """The newest 100 accepted results, oldest first."""
     with service.reader() as store:
-        results = store.lab_results(name)[-SHOWN:]
+        results = store.lab_results(service.config.sensors[name].target)[-SHOWN:]
     rows = [
         {
             "sampled_at": iso(r.sampled_at),

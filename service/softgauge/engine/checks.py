@@ -11,10 +11,16 @@ from softgauge_models.arrays import Bools, Floats, Ints, kernel
 
 SPIKE_SIZE = 7.0
 """A spike, in mean changes from one reading to the next: 8 standard deviations of Gaussian noise."""
+FLICKER = 0.05
+"""A change this small, in mean changes, is a repeat: a dead meter's analogue input still flickers."""
+THAW = 0.5
+"""The change that ends a freeze."""
 
 _FROZEN, _SPIKE, _STEP = Reason.FROZEN.value, Reason.SPIKE.value, Reason.STEP.value
 _LEARNED = -1.0
-_RAW, _RUN, _USUAL_RUN, _CHANGE, _CHANGES, _LAST, _LEVEL, _JUMP, _JUMPS, _STEPPED, _UNSEEN = range(11)
+_KNOWN = 10
+"""Changes from which their mean is believed."""
+_RAW, _RUN, _USUAL_RUN, _CHANGE, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _UNSEEN = range(10)
 
 
 class Checks:
@@ -47,12 +53,10 @@ def _check(
         size, limit, state = rules[column, 0], rules[column, 1], states[column]
         for row in range(len(table) if size or limit else 0):
             value = table[row, column]
+            state[_UNSEEN] += 1
             if np.isnan(value) or not running[row]:
-                state[_UNSEEN] += 1
                 continue
-            repeated = value == state[_RAW]
-            frozen = _count_repeats(value, limit, state)
-            fault = _FROZEN if frozen else _jump(value, repeated, size, memory, state) if size else 0
+            fault = _FROZEN if _freezes(value, limit, state) else _jump(value, size, memory, state)
             if fault:
                 faults[row, column] = fault
             if fault in (_FROZEN, _SPIKE):
@@ -62,36 +66,38 @@ def _check(
 
 
 @kernel
-def _count_repeats(value: float, limit: float, state: Floats) -> bool:
-    """A learned limit is 8 times the usual run of equal values, so slow and coarse meters are believed."""
+def _freezes(value: float, limit: float, state: Floats) -> bool:
+    """Count the run of repeats. A learned limit is 8 usual runs, so slow and coarse meters are believed."""
     learned = min(8 * state[_USUAL_RUN], 120.0)
-    if value == state[_RAW]:
+    longest = learned if limit == _LEARNED else limit or np.inf
+    share = THAW if state[_RUN] >= longest else FLICKER
+    if abs(value - state[_RAW]) <= (share * state[_CHANGE] if state[_CHANGES] >= _KNOWN else 0):
         state[_RUN] += 1
     else:
         if state[_RUN]:
             state[_USUAL_RUN] += 0.05 * (min(state[_RUN], learned) - state[_USUAL_RUN])
         state[_RAW], state[_RUN] = value, 1
-    return bool(limit != 0 and state[_RUN] >= (learned if limit == _LEARNED else limit))
+    return bool(state[_RUN] >= longest)
 
 
 @kernel
-def _jump(value: float, repeated: bool, size: float, memory: int, state: Floats) -> int:
-    """A jump is a spike until a new reading, or a third row, lies on the same side; then it is a step."""
-    change, far = value - state[_LAST], size * state[_CHANGE]
-    if state[_UNSEEN] > memory:
-        state[_LEVEL], state[_JUMPS], state[_STEPPED] = value, 0, 0
-    elif state[_CHANGES] >= 10 and abs(change) > far and abs(value - state[_LEVEL]) > far:
-        state[_JUMPS] = state[_JUMPS] + 1 if change * state[_JUMP] > 0 else 1
-        state[_JUMP] = change
-        if not repeated:
+def _jump(value: float, size: float, memory: int, state: Floats) -> int:
+    """A jump is a spike until a new value lies on the same side; then it is a step. A repeat tells nothing."""
+    change, far, new = value - state[_LAST], size * state[_CHANGE], state[_RUN] == 1
+    if state[_UNSEEN] > memory + 1:
+        state[_LEVEL], state[_STEPPED] = value, 0
+    elif size and state[_CHANGES] >= _KNOWN and abs(change) > far and abs(value - state[_LEVEL]) > far:
+        confirmed, state[_JUMP] = new and change * state[_JUMP] > 0, change
+        if new:
             state[_CHANGE] *= 1.05  # so that a meter which has become noisy is believed in the end
-        if state[_JUMPS] < (3 if repeated else 2):
+        if not confirmed:
             return _SPIKE
-        state[_LEVEL], state[_STEPPED] = value, 3
-    elif change != 0:
+        state[_LEVEL], state[_STEPPED] = value, 4
+    elif new:
         state[_CHANGES] += 1
         state[_CHANGE] += (abs(change) - state[_CHANGE]) * max(0.02, 1 / state[_CHANGES])
-    state[_LAST], state[_JUMPS], state[_UNSEEN] = value, 0, 0
+    state[_LAST], state[_JUMP], state[_UNSEEN] = value, 0, 0
     state[_LEVEL] += 0.3 * (value - state[_LEVEL])
-    state[_STEPPED] -= 1
-    return _STEP if state[_STEPPED] >= 0 else 0
+    if new or state[_RUN] > 120:
+        state[_STEPPED] -= 1
+    return _STEP if state[_STEPPED] > 0 else 0

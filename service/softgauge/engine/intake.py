@@ -48,9 +48,12 @@ class Intake:
         self.columns = config.columns(sensor)
         tags = [config.tags[name] for name in self.columns]
         self.grid = Grid(tags, settings.period, reach)
-        self.outages: list[Mark] = []
+        self.marks: list[Mark] = []
+        """Outages and recalibrations of its columns."""
         self._running = Running(settings, self.columns)
         self._checks = Checks(tags, settings.period, self._running.carry_on)
+        self._after_recalibration = (self._running.settle + settings.steps) * settings.period
+        self._switched_off: dict[int, bool] = {}
         self._switches = [
             (column, self.columns.index(tag.maintenance))
             for column, tag in enumerate(tags[: len(settings.tags)])
@@ -68,6 +71,11 @@ class Intake:
         table[~running, 0] = np.nan
         suspect = self._checks.apply(cells, running)
         usable, settling = self._running.settling(table, phases.state)
+        for mark in self.marks:
+            if mark.kind == "recalibration" and (
+                rows := self._during(mark, self._after_recalibration, stamps)
+            ):
+                settling[rows] = True
         learnable = (phases.state == RUNNING) & ~(settling | suspect | np.isnan(table[:, 0]))
         return Block(
             stamps,
@@ -83,12 +91,20 @@ class Intake:
             learnable,
         )
 
-    def _out_of_service(self, stamps: Ints, table: Floats) -> Iterator[tuple[int, Bools]]:
-        period = self.grid.period
+    def _out_of_service(self, stamps: Ints, table: Floats) -> Iterator[tuple[int, Bools | slice]]:
         for column, switch in self._switches:
-            yield column, np.abs(table[:, switch]) > 0
-        for mark in self.outages:
-            if len(stamps) and mark.until > (stamps[0] - 1) * period:
-                # The row in which an outage ends holds readings from inside it.
-                out = (stamps * period >= mark.start) & ((stamps - 1) * period < mark.until)
-                yield self.columns.index(mark.subject), out
+            # A switch that cannot be read stays as it was.
+            states = np.append(self._switched_off.get(column, False), table[:, switch])
+            off = states[np.maximum.accumulate(np.arange(len(states)) * ~np.isnan(states))] != 0
+            self._switched_off[column] = bool(off[-1])
+            yield column, off[1:]
+        for mark in self.marks:
+            if mark.kind == "outage" and (rows := self._during(mark, 0, stamps)):
+                yield self.columns.index(mark.subject), rows
+
+    def _during(self, mark: Mark, longer: int, stamps: Ints) -> slice | None:
+        """Give the rows that hold readings from a mark's span."""
+        first, last = (-(-time // self.grid.period) for time in (mark.start, mark.until + longer))
+        if not len(stamps) or last < stamps[0]:
+            return None
+        return slice(*stamps.searchsorted((first, last + 1)))

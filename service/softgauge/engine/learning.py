@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from softgauge.engine.buffer import Rows
@@ -58,12 +58,23 @@ class Learning:
     def busy(self) -> bool:
         return self._job is not None
 
-    def turn(self, stamp: int, vetted: Callable[[], Rows]) -> int:
-        """Act before the row `stamp`, and give the stamp of the next row before which to act."""
+    @property
+    def settled_schedule(self) -> Schedule:
+        """The schedule to checkpoint: a running job is lost with the process, so it has not had its turn."""
+        return replace(self.schedule, slot=None, truth=0) if self._job else self.schedule
+
+    def turn(self, stamp: int, vetted: Callable[[], Rows], *, idle: bool = False) -> int:
+        """Act before the row `stamp`, and give the stamp of the next row before which to act.
+
+        No fine-tune starts in a long stop or gap, since not all of those rows are visited.
+        """
         if self._job and stamp >= self._due and (self._trainer.wait or self._job.done()):
             self._finish(stamp, vetted)
-        if not self._job:
-            self._start(stamp, vetted)
+        if not self._job and not self.shelf.versions.pinned:
+            if self.shelf.network is None or self.schedule.rebuild:
+                self._start_build(stamp, vetted)
+            elif not idle:
+                self._start_fine_tune(stamp, vetted)
         if self._job and self._trainer.wait and stamp >= self._due:
             self._finish(stamp, vetted)
         if self._job:
@@ -89,20 +100,20 @@ class Learning:
         self.schedule = Schedule((stamp + self._stagger) // self._every, built.until)
         self._note(stamp, "trained", built.why)
 
-    def _start(self, stamp: int, vetted: Callable[[], Rows]) -> None:
+    def _start_build(self, stamp: int, vetted: Callable[[], Rows]) -> None:
+        if stamp < self._next_look:
+            return
+        self._next_look = (stamp // LOOK + 1) * LOOK
+        if (rows := vetted()).learnable.sum() >= rows_needed(self._settings):
+            job = self._trainer.executor.submit(build, self.forecaster.detached(), rows, self._trainer.device)
+            self._job, self._due = job, stamp
+
+    def _start_fine_tune(self, stamp: int, vetted: Callable[[], Rows]) -> None:
         versions, schedule, network = self.shelf.versions, self.schedule, self.shelf.network
         submit, device = self._trainer.executor.submit, self._trainer.device
         slot = (stamp + self._stagger) // self._every
         new_slot, schedule.slot = slot != schedule.slot, slot
-        if versions.pinned or (versions.paused and not schedule.rebuild):
-            return
-        if network is None or schedule.rebuild:
-            if stamp >= self._next_look:
-                self._next_look = (stamp // LOOK + 1) * LOOK
-                if (rows := vetted()).learnable.sum() >= rows_needed(self._settings):
-                    self._job, self._due = submit(build, self.forecaster.detached(), rows, device), stamp
-            return
-        if not new_slot:
+        if network is None or versions.paused or not new_slot:
             return
         rows = vetted()
         truths = rows.stamps[rows.learnable]

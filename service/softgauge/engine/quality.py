@@ -7,7 +7,7 @@ from softgauge.engine.intake import Block
 from softgauge.engine.running import PAUSED, RUNNING, SETTLE, STOPPED
 from softgauge.reasons import Reason
 from softgauge_connectors.record import Quality
-from softgauge_models.arrays import Bools
+from softgauge_models.arrays import Bools, Ints
 from softgauge_models.ensemble import Outlook
 
 Verdicts = list[tuple[Quality, tuple[str, ...]]]
@@ -21,6 +21,8 @@ class Judge:
     ) -> None:
         self._columns, self._bounds = columns, bounds
         self._start = 2 * settings.rows(settings.settle, SETTLE)
+        self._lingers = 3 * settings.steps // 2
+        self._novel_at = np.full(len(settings.inputs), -np.inf)
         self._inputs = slice(1, 1 + len(settings.inputs))
         self._control = columns.index(settings.control.input) if settings.control else 0
 
@@ -31,7 +33,7 @@ class Judge:
     def judge(self, block: Block, outlook: Outlook, blind: Bools, trained: bool) -> Verdicts:
         answered = block.usable & np.isfinite(outlook.value + outlook.lower + outlook.upper).all(axis=1)
         faulty = (block.faults[:, self._inputs] != 0) & outlook.matters
-        novel = outlook.novel & outlook.matters
+        novel = self._lately(outlook.novel, block.stamps) & outlook.matters
         wild = (outlook.value.min(axis=1) < self._bounds[0]) | (outlook.value.max(axis=1) > self._bounds[1])
         doubted = ~answered | (block.state != RUNNING) | (block.faults[:, 0] != 0) | block.settling
         doubted |= (faulty | novel).any(axis=1) | wild | blind | outlook.failing | (not trained)
@@ -55,6 +57,13 @@ class Judge:
             reasons += [reason for reason, holds in others if holds]
             verdicts[row] = "uncertain", tuple(dict.fromkeys(reasons))
         return verdicts
+
+    def _lately(self, novel: Bools, stamps: Ints) -> Bools:
+        """An unfamiliar input value stays in the members' windows for a while after its own row."""
+        seen = np.maximum.accumulate(np.where(novel, stamps[:, None], self._novel_at))
+        self._novel_at = seen[-1]
+        lately: Bools = stamps[:, None] - seen <= self._lingers
+        return lately
 
     def _silence(self, block: Block, row: int, trained: bool) -> tuple[str, ...]:
         reasons = self._plant(block, row) or (Reason.FAILED.spell(),)

@@ -13,6 +13,9 @@ RUNNING, UNKNOWN, PAUSED, STOPPED, LOST = range(5)
 """The plant's states. *Paused* is a stop short enough to bridge. *Unknown* is a fault in a condition's tag
 while the plant ran, and becomes *lost* when that outlasts `carry_on`."""
 
+_SINCE_STOP = 2**40
+"""Added to the count of rows without a target, while there has been none since a stop."""
+
 
 @dataclass(frozen=True)
 class Phases:
@@ -27,12 +30,12 @@ class Running:
     def __init__(self, settings: SensorSettings, columns: tuple[str, ...]) -> None:
         self.carry_on = settings.rows(settings.carry_on, CARRY_ON)
         self._bridge = settings.rows(settings.bridge, BRIDGE)
-        self._settle = settings.rows(settings.settle, SETTLE)
+        self.settle = settings.rows(settings.settle, SETTLE)
         rules = [(columns.index(c.tag), *_limits(c), settings.rows(c.delay)) for c in settings.running]
         self._rules = np.array(rules, dtype=np.float64).reshape(-1, 5)
         self._held = np.zeros(len(rules), np.int64)
         self._counts = np.zeros(4, np.int64)
-        self._meter = np.array([2**40, 0])
+        self._meter = np.array([_SINCE_STOP // 2, 0, 0])
 
     def phases(self, table: Floats) -> Phases:
         out = np.empty((3, len(table)), np.int64)
@@ -42,7 +45,7 @@ class Running:
     def settling(self, table: Floats, state: Ints) -> tuple[Bools, Bools]:
         """Given checked rows, mark those that can be forecast from, and those that have not settled."""
         out = np.empty((2, len(table)), np.bool_)
-        _settling(table, state, self.carry_on, self._settle, self._meter, out)
+        _settling(table, state, self.carry_on, self.settle, self._meter, out)
         return out[0], out[1]
 
 
@@ -88,14 +91,17 @@ def _phases(
 
 @kernel
 def _settling(table: Floats, state: Ints, carry_on: int, settle: int, meter: Ints, out: Bools) -> None:
-    """`meter` holds the rows since the target's last value, and its values since it was last given up."""
+    """Rows that a started plant runs before its meter reads count as settling, up to two thirds of it."""
+    absent, values, head_start = meter[0], meter[1], meter[2]
     for row in range(len(table)):
         if state[row] >= STOPPED:
-            meter[0] = 2**40
+            absent, head_start = _SINCE_STOP, 0
         elif np.isnan(table[row, 0]):
-            meter[0] += 1
+            head_start = head_start + 1 if absent >= _SINCE_STOP else 0 if absent >= carry_on else head_start
+            absent += 1
         else:
-            meter[0], meter[1] = 0, meter[1] + 1
-        if meter[0] > carry_on:
-            meter[1] = 0
-        out[0, row], out[1, row] = meter[0] <= carry_on, meter[1] <= settle
+            absent, values = 0, values + 1
+        if absent > carry_on:
+            values = 0
+        out[0, row], out[1, row] = absent <= carry_on, values <= max(settle - head_start, settle // 3)
+    meter[0], meter[1], meter[2] = absent, values, head_start

@@ -18,7 +18,6 @@ from softgauge.marks import Mark
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading, Series
 from softgauge_connectors.times import spell_duration
-from softgauge_models.arrays import Bools, Ints
 from softgauge_models.member import History
 from softgauge_models.networks.settings import lookback
 
@@ -66,7 +65,7 @@ class Sensor:
         meters = (self.settings.target, *self.settings.inputs)
         subjects = {"outage": self.columns, "recalibration": meters, "exclusion": (self.name,)}
         mine = [mark for mark in marks if mark.subject in subjects[mark.kind]]
-        self._intake.outages = [mark for mark in mine if mark.kind == "outage"]
+        self._intake.marks = [mark for mark in mine if mark.kind != "exclusion"]
         self._barred = [mark for mark in mine if mark.kind != "outage"]
 
     def recall(self, until: int) -> Block:
@@ -84,6 +83,8 @@ class Sensor:
             ahead = idle[start : start + BLOCK]
             end = start + (int((ahead != ahead[0]).argmax()) or len(ahead))
             if idle[start]:
+                if learn:
+                    self.learning.turn(int(block.stamps[start]), self.vetted, idle=True)
                 rows, version = block[start:end], self.learning.shelf.versions.serving
                 yield Issued(self.name, self.settings, rows, self._judge.silent(rows, version > 0), version)
             else:
@@ -120,10 +121,12 @@ class Sensor:
         rows = self.buffer.rows
         if not self._barred:
             return rows
-        table = rows.table.copy()
+        table, learnable = rows.table.copy(), rows.learnable.copy()
         for mark in self._barred:
-            table[self._within(rows.stamps, mark, 0)] = np.nan
-        return replace(rows, table=table, learnable=rows.learnable & self._unbarred(rows.stamps))
+            first, last = (-(-time // self.settings.period) for time in (mark.start, mark.until))
+            start, end, clear = rows.stamps.searchsorted((first, last + 1, last + 1 + self._window))
+            table[start:end], learnable[start:clear] = np.nan, False  # no window may reach into the span
+        return replace(rows, table=table, learnable=learnable)
 
     def _forecast(self, block: Block) -> Issued:
         self.buffer.append(self._rows(block))
@@ -139,14 +142,4 @@ class Sensor:
         return Issued(self.name, self.settings, block, verdicts, version, outlook, names, advice, self.bias)
 
     def _rows(self, block: Block) -> Rows:
-        learnable = block.learnable & self._unbarred(block.stamps) if self._barred else block.learnable
-        return Rows(block.stamps, block.table.astype(np.float32), learnable, block.state == STOPPED)
-
-    def _unbarred(self, stamps: Ints) -> Bools:
-        """No window that is learned from may reach into a barred span."""
-        barred: Bools = np.any([self._within(stamps, mark, self._window) for mark in self._barred], axis=0)
-        return ~barred
-
-    def _within(self, stamps: Ints, mark: Mark, after: int) -> Bools:
-        period = self.settings.period
-        return (stamps >= -(-mark.start // period)) & (stamps <= -(-mark.until // period) + after)
+        return Rows(block.stamps, block.table.astype(np.float32), block.learnable, block.state == STOPPED)

@@ -1,12 +1,14 @@
 """What people ask of a running plant. Each order is stored, with who gave it, before it is answered."""
 
-from dataclasses import asdict
+from copy import deepcopy
+from dataclasses import asdict, replace
 from typing import Any, Literal
 
 from softgauge.engine import Sensor
 from softgauge.engine.lab import match
 from softgauge.keeping import heed_store, load_network
 from softgauge.live.plant import SKEW, Plant
+from softgauge.live.recorder import StorageFault
 from softgauge.marks import OPEN, Mark
 from softgauge.store.models import ModelFiles
 from softgauge_connectors.errors import InputError
@@ -52,17 +54,24 @@ def change_model(plant: Plant, name: str, action: ModelAction, version: int | No
         raise Conflict(
             f"version {number} is not kept; choose from {versions.kept or 'none: no network is trained yet'}"
         )
-    with plant.recorder.writing() as store:
-        store.audit.add(plant.audit(who, action, name, {"from_version": versions.serving, "version": number}))
-        if action in ("pin", "rollback"):
-            network = shelf.unsaved.get(number) or load_network(ModelFiles(store.folder, name), number)
-            shelf.serve(number, network, (sensor.closed_at or 0) // sensor.settings.period + 1)
-        if action not in ("unpin", "resume"):
-            learning.abandon()
-        versions.pinned = {"pin": True, "unpin": False}.get(action, versions.pinned)
-        versions.paused = {"pause": True, "resume": False}.get(action, versions.paused)
-        learning.schedule.rebuild = action == "rebuild" or (learning.schedule.rebuild and not versions.pinned)
-        plant.posts[name].save()
+    before = deepcopy(versions), shelf.networks, replace(learning.schedule)
+    entry = plant.audit(who, action, name, {"from_version": versions.serving, "version": number})
+    if action in ("pin", "rollback"):
+        files = ModelFiles(plant.recorder.store.folder, name)
+        network = shelf.unsaved.get(number) or load_network(files, number)
+        shelf.serve(number, network, (sensor.closed_at or 0) // sensor.settings.period + 1)
+    versions.pinned = {"pin": True, "unpin": False}.get(action, versions.pinned)
+    versions.paused = {"pause": True, "resume": False}.get(action, versions.paused)
+    learning.schedule.rebuild = action == "rebuild" or (learning.schedule.rebuild and not versions.pinned)
+    try:
+        with plant.recorder.writing() as store:
+            store.audit.add(entry)
+            plant.posts[name].save()
+    except StorageFault:
+        shelf.versions, shelf.networks, learning.schedule = before
+        raise
+    if action not in ("unpin", "resume"):
+        learning.abandon()
 
 
 def add_lab_result(plant: Plant, name: str, start: int, end: int, value: float, who: str) -> dict[str, Any]:
@@ -74,20 +83,20 @@ def add_lab_result(plant: Plant, name: str, start: int, end: int, value: float, 
             f"{value:g} is outside the range of {target}, {plant.config.tags[target].range or (low, high)}"
         )
     _check_span(plant, start, end)
-    if any(result.sampled_at == start for result in store.lab_results(name)):
+    if any(result.sampled_at == start for result in store.lab_results(target)):
         raise Conflict(f"this sample is repeated: a result for {iso(start)} is stored already")
     for mark in store.marks():
         if (mark.kind, mark.subject) == ("recalibration", target) and start < mark.start:
             raise InputError(f"the sample was taken before {target} was recalibrated, at {iso(mark.start)}")
     result = match(sensor.settings, sensor.vetted(), start, end, value)
     with plant.recorder.writing():
-        store.add_lab_result(name, result)
+        store.add_lab_result(target, result)
         store.audit.add(
             plant.audit(
                 who, "lab", name, asdict(result) | {"sampled_at": iso(start), "sampled_until": iso(end)}
             )
         )
-    heed_store(sensor, store)
+    _heed(plant)
     return {"value": value, "meter": result.meter, "bias": sensor.bias}
 
 

@@ -9,6 +9,7 @@ from softgauge.engine.learning import Trainer
 from softgauge.forecast import Forecast
 from softgauge.live.post import Post
 from softgauge.live.recorder import Recorder
+from softgauge.scales import note_scales
 from softgauge.store import Store
 from softgauge.store.audit import Entry
 from softgauge_connectors.errors import InputError
@@ -34,6 +35,7 @@ class Plant:
         self.config = config
         self.recorder = Recorder(store)
         self.recorder.attempt("the database", store.readings.fold)
+        self.recorder.attempt("the database", lambda: note_scales(config, store))
         self.newest = {tag: span[1] for tag in config.tags if (span := store.readings.span(tag))}
         """The time of each tag's newest reading."""
         self.posts = {name: Post(config, name, self.recorder, trainer) for name in config.sensors}
@@ -78,6 +80,8 @@ class Plant:
             )
         with self.recorder.writing() as store:
             store.readings.add(readings)
+            if not self._wall:
+                store.set_note("pushed", max(newest, now))
         self._route(readings)
         self._data_time = max(self._data_time, newest)
         for tag in {reading.tag for reading in readings if self._wall and reading.time < now - SKEW}:
@@ -126,8 +130,8 @@ class Plant:
     def _prune(self, newest: int, last_round: int) -> None:
         """Retention's time moves by a day a round at most, so a clock that leaps wipes nothing recent."""
         store, service = self.recorder.store, self.config.service
-        newest = min(newest, (store.note("retention") or last_round or newest) + DAY)
-        store.readings.prune(newest - service.retention)
-        store.forecasts.prune(newest - service.retention, newest - service.path_retention)
-        store.audit.prune(newest - service.audit_retention)
-        store.set_note("retention", newest)
+        believed = min(newest, (store.note("retention") or last_round or newest) + DAY)
+        store.readings.prune(believed - service.retention)
+        store.forecasts.prune(believed - service.retention, newest - service.path_retention)
+        store.audit.prune(believed - service.audit_retention)
+        store.set_note("retention", believed)

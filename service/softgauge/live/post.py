@@ -22,6 +22,10 @@ CHECKPOINT_EVERY = 120
 """Rows between checkpoints while no job ends."""
 
 
+class Stopping(Exception):
+    """The service stopped in the middle of a cycle."""
+
+
 class Post:
     """Only the engine's thread calls it. Others may read its public attributes."""
 
@@ -33,6 +37,8 @@ class Post:
         """Training jobs that have ended since the service started."""
         self.outdated = False
         """Whether the store has gained history that the sensor has not seen."""
+        self.stopping = False
+        """Set from any thread, to end a long cycle. The next start issues what it did not."""
         self._config, self._recorder, self._trainer = config, recorder, trainer
         self._wall = config.service.clock == "wall"
         self._row: int | None = None
@@ -45,7 +51,7 @@ class Post:
         return self.sensor is None or self.sensor.learning.shelf.network is None
 
     def cycle(self, now: int) -> list[Forecast]:
-        """Give the forecasts of the rows that have closed by `now`. It never raises."""
+        """Give the forecasts of the rows that have closed by `now`. It raises only `Stopping`."""
         period = self.settings.period
         row = now // period * period
         if row == self._row:
@@ -54,6 +60,11 @@ class Post:
         try:
             forecasts = self._advance(now, row)
         except Exception:
+            if self.stopping:
+                self.sensor = None
+                raise Stopping(
+                    "the service is stopping; the readings are stored, and its next start takes them"
+                ) from None
             log.exception("sensor %s failed, and will be reopened; the others carry on", self.name)
             self.sensor, self._retry_at = None, row + RETRY * period
             forecasts = []
@@ -76,13 +87,12 @@ class Post:
         )
 
     def save_if_due(self) -> None:
+        """A checkpoint without a running job is preferred, since a restart from it repeats exactly."""
         sensor = self.sensor
-        if sensor is None or sensor.closed_at is None or sensor.learning.busy:
+        if sensor is None or sensor.closed_at is None:
             return
-        if (
-            sensor.learning.attempts
-            or abs(sensor.closed_at - self._saved_at) >= CHECKPOINT_EVERY * self.settings.period
-        ):
+        rows = abs(sensor.closed_at - self._saved_at) // self.settings.period
+        if sensor.learning.attempts or rows >= CHECKPOINT_EVERY * (2 if sensor.learning.busy else 1):
             self._recorder.attempt(f"the checkpoint of {self.name}", self.save)
 
     def save(self) -> None:
@@ -92,6 +102,8 @@ class Post:
 
     def open(self, now: int | None) -> Sensor:
         self._recorder.flush()
+        if self.sensor:
+            self.sensor.learning.abandon()
         self.sensor = reopen(self._config, self.name, self._recorder.store, self._trainer, now)
         self.outdated, self._retry_at, self._saved_at = False, None, self.sensor.closed_at or 0
         return self.sensor
@@ -102,8 +114,9 @@ class Post:
             return []
         if sensor is None or (sensor.closed_at or 0) > row + RETRY * period or self._can_take_history(sensor):
             sensor = self.open(now)
-            for _ in sensor.advance(now - self.settings.fine_tune_every - period, learn=False):
-                pass
+            if self._wall or self._recorder.store.note("pushed") != now:  # else a push was cut short
+                for _ in sensor.advance(now - self.settings.fine_tune_every - period, learn=False):
+                    pass
         ended = len(sensor.learning.attempts)
         forecasts = list(self._forecasts(sensor, now))
         self.scores = sensor.forecaster.ensemble.scores()
@@ -124,15 +137,17 @@ class Post:
         return forecasts
 
     def _can_take_history(self, sensor: Sensor) -> bool:
-        """Reopening would lose a running job, and whatever could not be stored."""
-        return self.outdated and not (
-            sensor.learning.busy or sensor.learning.attempts or self._recorder.fault
-        )
+        """Reopening would lose a network that is being built, and whatever is not stored yet."""
+        learning = sensor.learning
+        building = learning.busy and (self.untrained or learning.schedule.rebuild)
+        return self.outdated and not (building or learning.attempts or self._recorder.fault)
 
     def _forecasts(self, sensor: Sensor, now: int) -> Iterator[Forecast]:
         """On the wall clock, a row that is caught up with too late is learned from but not issued."""
         oldest = now // self.settings.period - LIFETIME if self._wall else -1
         for issued in sensor.advance(now):
+            if self.stopping:
+                raise Stopping
             yield from map(
                 issued.forecast, range(issued.block.stamps.searchsorted(oldest, "right"), len(issued))
             )

@@ -59,7 +59,6 @@ async def _run(config: Config, store: Store, trainer: Trainer, tokens: Tokens) -
         running.cancel()
         with suppress(asyncio.CancelledError):
             await running
-        trainer.executor.shutdown(cancel_futures=True)
         await service.stop()
 
 
@@ -100,7 +99,7 @@ class _Server(uvicorn.Server):
         log.info("serving on %s://%s/", "https" if settings.tls else "http", settings.listen)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._service.board.close()
+        self._service.interrupt()
         await super().shutdown(sockets)
 
     @contextmanager

@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from softgauge.config import Config
@@ -14,6 +15,7 @@ from softgauge.live.board import QUEUE, Board
 from softgauge.live.gauge import Gauge
 from softgauge.live.links import build_outputs, build_sources
 from softgauge.live.plant import Plant, grace
+from softgauge.live.post import Stopping
 from softgauge.reasons import Reason
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading, Series
@@ -46,6 +48,7 @@ class Service:
         self.gauges = {name: Gauge(name, self) for name in config.gauges}
         self.tasks += [gauge.run for gauge in self.gauges.values()]
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
+        self._trainer = trainer
         self._inbox: list[Reading] = []
         self._heartbeats: Counter[str] = Counter()
 
@@ -93,7 +96,15 @@ class Service:
             for task in (self._keep_time, self._watch_expiry, *self.tasks):
                 group.create_task(task())
 
+    def interrupt(self) -> None:
+        """End the streams, any training, and any cycle that waits for it."""
+        self.board.close()
+        for post in self.plant.posts.values():
+            post.stopping = True
+        self._trainer.executor.shutdown(cancel_futures=True)
+
     async def stop(self) -> None:
+        self.interrupt()
         await self.call(self._take_inbox())
         await self.call(self.plant.recorder.flush)
         self._thread.shutdown()
@@ -106,7 +117,8 @@ class Service:
             now = self.now()
             waits = [period - (now - grace(period)) % period for period in periods if wall]
             await asyncio.sleep(min([1000, *waits]) / 1000 + 0.001)
-            await self._cycle(self._take_inbox())
+            with suppress(Stopping):
+                await self._cycle(self._take_inbox())
 
     async def _watch_expiry(self) -> None:
         """Outputs must lose a forecast that expires, even while the engine's thread is stuck."""

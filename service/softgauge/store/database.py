@@ -33,8 +33,8 @@ CREATE TABLE paths (
 );
 CREATE UNIQUE INDEX paths_by_time ON paths (issued_at, sensor);
 CREATE TABLE lab (
-    sensor TEXT, sampled_at INTEGER, sampled_until INTEGER NOT NULL, value REAL NOT NULL, meter REAL NOT NULL,
-    PRIMARY KEY (sensor, sampled_at)
+    tag TEXT, sampled_at INTEGER, sampled_until INTEGER NOT NULL, value REAL NOT NULL, meter REAL NOT NULL,
+    PRIMARY KEY (tag, sampled_at)
 ) WITHOUT ROWID;
 CREATE TABLE marks (
     id INTEGER PRIMARY KEY, kind TEXT NOT NULL, subject TEXT NOT NULL, start INTEGER NOT NULL,

@@ -69,12 +69,12 @@ class Store:
     def set_note(self, name: str, note: object) -> None:
         self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, orjson.dumps(note)))
 
-    def lab_results(self, sensor: str) -> list[LabResult]:
-        query = "SELECT sampled_at, sampled_until, value, meter FROM lab WHERE sensor = ? ORDER BY sampled_at"
-        return [LabResult(*row) for row in self._database.execute(query, (sensor,))]
+    def lab_results(self, tag: str) -> list[LabResult]:
+        query = "SELECT sampled_at, sampled_until, value, meter FROM lab WHERE tag = ? ORDER BY sampled_at"
+        return [LabResult(*row) for row in self._database.execute(query, (tag,))]
 
-    def add_lab_result(self, sensor: str, result: LabResult) -> None:
-        self._database.execute("INSERT INTO lab VALUES (?, ?, ?, ?, ?)", (sensor, *astuple(result)))
+    def add_lab_result(self, tag: str, result: LabResult) -> None:
+        self._database.execute("INSERT INTO lab VALUES (?, ?, ?, ?, ?)", (tag, *astuple(result)))
 
     def marks(self) -> list[Mark]:
         query = "SELECT kind, subject, start, until FROM marks ORDER BY id"

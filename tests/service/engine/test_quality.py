@@ -70,6 +70,32 @@ def test_a_failed_meter_is_carried_for_a_while_and_never_learned_from(run, value
     assert qualities(forecasts[60:77]) == "u" * 15 + "gg"
 
 
+def flickering(level):
+    return lambda values: level(values) + np.random.default_rng(0).normal(0, 0.001, len(values))
+
+
+@pytest.mark.parametrize(
+    ("dead", "doubted_from"),
+    [
+        (flickering(lambda _: 4.0), 0),
+        (4.0, 0),
+        (flickering(lambda v: v[0]), 8),
+        (lambda v: v[0] + 0.01 * (np.arange(len(v)) // 20 % 2), 8),
+    ],
+)
+def test_a_dead_meter_is_caught_at_its_rail_or_through_its_flicker(run, dead, doubted_from):
+    forecasts, learnable = run(("clean_ash", 0, 130, dead))
+    assert "g" not in qualities(forecasts[doubted_from:])
+    assert forecasts[-1].reasons == ("frozen:clean_ash",)
+    assert not learnable[2:].any()
+
+
+def test_silence_does_not_confirm_a_spike(run):
+    forecasts, _ = run(("clean_ash", 0, 1, 16), ("clean_ash", 1, 30, MISSING))
+    assert "g" not in qualities(forecasts[:30])
+    assert max(each.value for each in forecasts[:15]) < 12
+
+
 def test_one_spike_does_not_move_the_forecast(run):
     clean, (spiked, learnable) = run()[0], run(("clean_ash", 0, 1, lambda v: v + 4))
     assert spiked[0].reasons == ("spike:clean_ash",)
@@ -96,10 +122,10 @@ def test_a_short_stop_is_bridged(run):
 
 def test_a_long_stop_is_bad_and_the_start_must_settle(run):
     forecasts, learnable = run(("feed_rate", 0, 40, 0), ("clean_ash", 0, 50, 0))
-    assert qualities(forecasts[:66]) == "uuu" + "b" * 47 + "u" * 15 + "g"
+    assert qualities(forecasts[:66]) == "uuu" + "b" * 47 + "u" * 5 + "g" * 11
     assert forecasts[20].reasons == ("stopped:feed_rate",)
     assert forecasts[45].reasons == ("settling", "out_of_range:clean_ash")
-    assert learnable[:66].tolist() == [False] * 65 + [True]
+    assert learnable[:66].tolist() == [False] * 55 + [True] * 11
 
 
 def test_every_running_condition_must_hold_and_wait_out_its_delay(run):
@@ -128,12 +154,13 @@ def test_a_faulty_input_is_masked(run):
 
 def test_an_input_far_from_all_that_was_seen_is_uncertain(run):
     forecasts, _ = run(("raw_ash", 0, 10, 68))
-    assert "unfamiliar:raw_ash" in forecasts[2].reasons
+    assert all("unfamiliar:raw_ash" in each.reasons for each in forecasts[:30])
 
 
 def test_a_tag_takes_a_meter_out_of_service(run):
     edit = ("range = [4, 20]", 'range = [4, 20], maintenance = "feed_rate"')
-    assert run(edit=edit)[0][0].reasons == ("maintenance:clean_ash",)
+    forecasts, _ = run(("feed_rate", 10, 20, np.nan), edit=edit)
+    assert {each.reasons[0] for each in forecasts} == {"maintenance:clean_ash"}
 
 
 def test_a_slow_meter_is_not_taken_for_a_frozen_one(tmp_path):
