@@ -4,6 +4,7 @@ The scans are a real 0.525 mm silicon wafer, a real 0.91 mm PLA disc, and a simu
 echoes softgauge models and thzpy ignores. Each copy in a batch has noise of its own.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -111,6 +112,8 @@ def main():
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        # Both sides get compiled bytecode, as they have once installed.
+        compiled = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": scratch}
         save(folder, [air, *copies(silicon)])
         for count, repeats in ((1, 10), (BATCH, 3)):
             for suffix, load in (("thz", load_dotthz), ("txt", np.loadtxt)):
@@ -124,7 +127,7 @@ def main():
                 ["-m", "softgauge", "thz", "constants", *options],
                 ["-c", THEIR_COMMAND, out, reference],
             )
-            run = partial(subprocess.run, check=True, capture_output=True)
+            run = partial(subprocess.run, check=True, capture_output=True, env=compiled)
             ways = (partial(run, [sys.executable, *command, *paths]) for command in commands)
             race(f"{count} of silicon, command to CSV", *ways, repeats)
 

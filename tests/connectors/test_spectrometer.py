@@ -33,6 +33,8 @@ FORMS = {
     "decimal commas and spaces": text("{t} {y}").replace(".", ","),
     "quoted": text('"{t}","{y}",', '"time","signal",\n'),
     "data frame": text("{i},{t},{y}", ",time,signal\n"),
+    "a column of text": text("A 1;{fs};{y};ok", "sample;time (fs);signal;state\n").replace(".", ","),
+    "a setting above the rows": text(header="dt\t0.050000\n"),
     "signal first": text("{y},{t}", "signal,delay\n"),
     "femtoseconds": text("{fs}\t{y}", "Delay\tField\nfs\tV\n"),
     "seconds": text("{s} {y}"),
@@ -60,12 +62,16 @@ def test_a_scan_reads_the_same_however_it_was_saved(form, encoding):
         (text() + "\0" * 50 + "\n1 2\n", "line 81"),
         (text().replace("1.000\t", "1.000\tn/a"), "line 41"),
         (text().replace("1.000\t0.141120", "1.000\tnan"), "point 41"),
+        (text(header="Time\tSignal\n").replace("-1.000\t", "-1.000\tx"), "line 2: expected 2"),
+        (text().replace("-0.950\t", "-0.9?0\t"), "line 2: expected 2"),
+        (text().replace("-1.000\t", "NaN\t"), "line 1: expected 2"),
+        (text(header="Position\tSignal\n"), "steps of the stage"),
         (text() + text(), "one scan"),
         (text(header="Frequency [THz]\tAmplitude\n"), "spectrum"),
         (text(header="Delay (mm)\tSignal\n"), "delay in mm"),
         (text("{t} {y} {y}"), "3 columns"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_faulty_text_file_gets_its_cause(content, cause):
     with pytest.raises(InputError, match=cause):
@@ -144,10 +150,24 @@ def test_a_half_written_dotthz_file_says_so(dotthz):
 
 
 @pytest.mark.parametrize(
-    ("name", "length"), [("p3_1.12mm.txt", 1.12), ("520um", 0.52), ("p3.txt", None), ("10mm_1mm", None)]
+    ("name", "length"),
+    [
+        ("p3_1.12mm.txt", 1.12),
+        ("520um", 0.52),
+        ("p3.txt", None),
+        ("10mm_1mm", None),
+        ("a_1p12mm", 1.12),
+        ("a_1_12mm", None),
+        ("p1_2mm", 2),
+    ],
 )
 def test_a_name_gives_a_thickness_only_if_it_has_one_length(name, length):
     assert length_in(name) == length
+
+
+def test_the_references_thickness_is_not_the_samples():
+    header = "# Reference thickness: 2 mm\n# Sample thickness: 1.1 mm\n"
+    assert parse_scan("scan", text(header=header).encode()).thickness_mm == 1.1
 
 
 def test_a_table_from_a_spreadsheet_is_read(tmp_path):

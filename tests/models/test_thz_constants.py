@@ -67,7 +67,7 @@ def test_a_thin_wafer_is_recovered_through_humid_air(data):
 
 def test_a_long_window_models_the_echoes_that_it_takes_in():
     found = constants(through(AIR, 3.42, 1, 0.5), thickness=0.5, window_ps=45)
-    assert found.window_ps == 45
+    assert found.pair.tail == 45
     assert_recovers(found, 3.42, 1)
 
 

@@ -6,8 +6,11 @@ import pytest
 from typer.testing import CliRunner
 
 from softgauge.cli.thz import Model, app
+from softgauge.gangue.measure import load_calibration, measure
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.spectrometer import read_scan
 from softgauge_models.thz.regressors import MODELS
+from tests.models.thz_slabs import beam, through
 from tests.service.harness import softgauge
 from tests.service.thz_lab import laboratory, unmarked
 
@@ -43,6 +46,7 @@ def test_constants_writes_the_six_columns(data, tmp_path):
         ("Slab5_525u.txt", "Assignment1_1000sampling.txt", None, "thickness is missing"),
         ("Slab5_525u.txt", None, 0.525, "give a reference"),
         ("Lactose.thz", None, 26.5, "states a thickness of 2.65 mm"),
+        ("Slab6_2.04.txt", "Assignment1_1000sampling.txt", 20.4, "echo shows a thickness of 2.04 mm"),
         ("PLA_DR.thz", None, None, "PLA_1.64mm"),
         ("Gua_5percent_105K.csv", "Gua_5percent_105K.csv", 1, r"Ref.signal\); they are the same scan"),
     ],
@@ -90,6 +94,25 @@ def test_predict_judges_each_scan_and_goes_on_past_a_refusal(lab, tmp_path):
     coal, rock, simulated = printed.stdout.splitlines()
     assert printed.exit_code == 1 and "truncated" in printed.stderr
     assert coal.endswith(", good") and "unlike" in rock and "uncertain. The scan is simulated" in simulated
+
+
+@pytest.mark.parametrize("error", [0.95, 1.02, 1.1])
+def test_a_misstated_thickness_changes_nothing_where_the_echo_is_clear(lab, error):
+    calibration, scan = load_calibration(lab / "real.cal"), read_scan(lab / "scans" / "g015_p1_s1.txt")
+    right, wrong = (
+        measure(calibration, scan, read_scan(lab / "air.txt"), scan.thickness_mm * each)
+        for each in (1, error)
+    )
+    assert wrong.value == pytest.approx(right.value, abs=0.2)
+    assert wrong.echo_thickness_mm == pytest.approx(scan.thickness_mm, rel=0.025)
+
+
+def test_with_no_echo_the_interval_allows_for_a_thickness_that_is_two_percent_off(lab):
+    calibration, air = load_calibration(lab / "real.cal"), beam()
+    pellet = through(air, 1.57, 7, 1.1, echoes=0)
+    right, wrong = (measure(calibration, pellet, air, 1.1 * each) for each in (1, 1.02))
+    assert wrong.echo_thickness_mm is None and wrong.value < right.value - 2
+    assert wrong.upper == pytest.approx(right.value + calibration.facts.half_width, abs=0.02)
 
 
 def test_every_model_can_be_chosen():

@@ -7,6 +7,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from softgauge_connectors.spreadsheet import defuse
+
 _COLUMNS = b"frequency_thz,n,k,alpha_per_cm,eps_real,eps_imag"
 
 
@@ -25,5 +27,4 @@ def write_constants(path: Path, tables: Sequence[tuple[str, NDArray[np.float64]]
 
 def _cell(text: str) -> bytes:
     """Quote a name, so that a spreadsheet takes it for neither a formula nor several cells."""
-    guard = "'" if text.lstrip().startswith(("=", "+", "-", "@")) else ""
-    return '"{}{}"'.format(guard, text.replace('"', '""')).encode(errors="replace")
+    return '"{}"'.format(defuse(text).replace('"', '""')).encode(errors="replace")

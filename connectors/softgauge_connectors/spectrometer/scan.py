@@ -10,7 +10,9 @@ from softgauge_connectors.errors import InputError
 
 LEAST_POINTS, MOST_POINTS = 32, 1_000_000
 MM_PER_UNIT = {"mm": 1.0, "um": 1e-3, "\N{MICRO SIGN}m": 1e-3, "\N{GREEK SMALL LETTER MU}m": 1e-3, "cm": 10.0}
-_LENGTH = re.compile(rf"(?<![\d.,])(\d+(?:[.,]\d+)?) ?({'|'.join(MM_PER_UNIT)})(?![a-z])")
+_LENGTH = re.compile(rf"(?<![\d.,])(\d+(?:[.,p]\d+)?) ?({'|'.join(MM_PER_UNIT)})(?![a-z])")
+_SPLIT_LENGTH = re.compile(r"(?<![^\W_])\d[_-]\d\d+ ?mm")
+"""In `pellet_1_12mm`, the 1 may count the pellets or the millimetres."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ class Scan:
 def length_in(text: str) -> float | None:
     """Give, in mm, the one length that a text such as `belt2_1.12mm.txt` spells out."""
     found = _LENGTH.findall(text)
-    return float(found[0][0].replace(",", ".")) * MM_PER_UNIT[found[0][1]] if len(found) == 1 else None
+    if len(found) != 1 or _SPLIT_LENGTH.search(text):
+        return None
+    return float(re.sub("[,p]", ".", found[0][0])) * MM_PER_UNIT[found[0][1]]
 
 
 def trace(

@@ -2,7 +2,8 @@
 
 import json
 import re
-from itertools import islice
+import struct
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,13 @@ _SIMULATED = "Simulated by softgauge"
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _ROW = re.compile(rf"[\s;,|]*(?>{_NUMBER})(?:[\s;,|]+(?>{_NUMBER}))+[\s;,|]*")
 _CELL = re.compile(r"[^\s;,|]")
+_SPOILT = re.compile(r"(?i)|[-+\d].*|[^#%]*\d\.\d.*|nan|inf(inity)?|#?n/a|#\S+[!?]")
+"""A time that is lost or garbled, as against the name of a setting."""
 _PLAIN_SIGNS = {'"': "", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " "}
 _MOST_HEADER_LINES = 1000
 _SPECTRUM = re.compile(r"freq|wavenumber|^\W*(f\W+)?[tg]hz\W*$")
 _TIME = re.compile(r"time|delay|zeit|^t\b|^ps$")
-_UNIT = re.compile(r"(?<![a-z])(fs|ps|ns|mm|um)(?![a-z])")
+_UNIT = re.compile(r"(?<![a-z])(fs|ps|ns|[muµμ]m)(?![a-z])")
 _PS_PER_UNIT = {"fs": 1e-3, "ps": 1.0, "ns": 1e3}
 
 
@@ -32,7 +35,12 @@ def parse_text(name: str, content: bytes) -> Scan:
     text = decode(content)
     for sign, plain in _PLAIN_SIGNS.items():
         text = text.replace(sign, plain)
-    first = _first_row(name, text)
+    first = _first_row(text) or _first_row(text := _without_labels(text))
+    if first is None:
+        raise InputError(
+            f"{name} has no rows that hold a time and a signal; it is empty, truncated or "
+            "still being written, or is not a text or dotTHz scan"
+        )
     above, body = _lines(text[: first.start()]), text[first.start() :]
     header = [line for line in above if _CELL.search(line)]
     separator = _separator(first[0])
@@ -43,10 +51,12 @@ def parse_text(name: str, content: bytes) -> Scan:
         rows = _rows(name, _lines(body), len(above), separator)
     if not body[-1].isspace() and _cut_short(_lines(body[-1000:])[-9:]):
         raise _truncated(name, len(_lines(text)))
+    if header and _is_damaged_row(header[-1], separator, rows):
+        raise _not_a_row(name, len(above) - above[::-1].index(header[-1]), header[-1], rows.shape[1])
 
     titles = _titles(header, separator, rows.shape[1])
     time, signal, reference = _columns(name, titles, rows)
-    stated = next((line for line in header if "thickness" in line.lower()), "")
+    stated = next((line for line in header if re.match(r"(?i)(?!.*(?<![a-z])ref(?!r)).*thickness", line)), "")
     return Scan(
         name,
         *trace(name, time, signal),
@@ -73,7 +83,7 @@ def _lines(text: str) -> list[str]:
     return text.replace("\r\r\n", "\n").splitlines()
 
 
-def _first_row(name: str, text: str) -> re.Match[str]:
+def _first_row(text: str) -> re.Match[str] | None:
     """Find where three rows of numbers follow each other, since a header may hold a line of numbers too."""
     run: list[re.Match[str]] = []
     for line in islice(re.finditer(r"[^\r\n]+", text), _MOST_HEADER_LINES):
@@ -81,10 +91,30 @@ def _first_row(name: str, text: str) -> re.Match[str]:
             run = [*run, line] if _ROW.fullmatch(line[0][:1000]) else []
         if len(run) == 3:
             return run[0]
-    raise InputError(
-        f"{name} has no rows that hold just a time and a signal; it is empty, truncated or "
-        "still being written, or is not a text or dotTHz scan"
-    )
+    return None
+
+
+def _without_labels(text: str) -> str:
+    """Take out the columns that hold no number halfway down, such as a sample's name on every row."""
+    lines = _lines(text)
+    middle = next(filter(_CELL.search, lines[len(lines) // 2 :]), "")
+    if (separator := _separator(middle)) is None:
+        return text
+    kept = [re.fullmatch(_NUMBER, cell.strip().replace(",", ".")) for cell in middle.split(separator)]
+    rows = (line.split(separator) for line in lines)
+    lines = [separator.join(compress(row, kept) if len(row) == len(kept) else row) for row in rows]
+    return "\n".join(lines) + text[-1] * text[-1].isspace()
+
+
+def _is_damaged_row(line: str, separator: str | None, rows: NDArray[np.float64]) -> bool:
+    """The line above the rows is one of them if its time leads up to theirs, or only its time is spoilt."""
+    first, *rest = (cell.strip().replace(",", ".") for cell in line.split(separator))
+    if time := re.match(_NUMBER, first):
+        step = rows[1, 0] - rows[0, 0]
+        if abs(float(time[0]) + step - rows[0, 0]) < abs(step) / 2:
+            return True
+    numbers = len(rest) == rows.shape[1] - 1 and all(re.fullmatch(_NUMBER, cell) for cell in rest)
+    return numbers and bool(_SPOILT.fullmatch(first))
 
 
 def _separator(row: str) -> str | None:
@@ -103,10 +133,10 @@ def _tidy_rows(body: str, separator: str | None) -> NDArray[np.float64] | None:
     if layout != (between * (width - 1) + b"\n") * (len(layout) // width):
         return None
     try:
-        numbers = orjson.loads(b"[%b]" % content.translate(bytes.maketrans(between + b"\n", b",,")))
+        numbers = orjson.loads(b"[%b]" % content.replace(between, b",").replace(b"\n", b","))
     except orjson.JSONDecodeError:
         return None
-    return np.fromiter(numbers, np.float64, len(numbers)).reshape(-1, width)
+    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers)).reshape(-1, width)
 
 
 def _rows(name: str, lines: list[str], above: int, separator: str | None) -> NDArray[np.float64]:
@@ -122,7 +152,11 @@ def _rows(name: str, lines: list[str], above: int, separator: str | None) -> NDA
         place = next((place for place, line in enumerate(lines) if not _whole(line, separator, width)), 0)
     if place == len(lines) - 1:
         raise _truncated(name, above + len(lines))
-    raise InputError(f"{name}, line {above + place + 1}: expected {width} numbers, not {lines[place][:40]!r}")
+    raise _not_a_row(name, above + place + 1, lines[place], width)
+
+
+def _not_a_row(name: str, number: int, line: str, width: int) -> InputError:
+    return InputError(f"{name}, line {number}: expected {width} numbers, not {line[:40]!r}")
 
 
 def _whole(line: str, separator: str | None, width: int) -> bool:
@@ -172,7 +206,8 @@ def _columns(
         signals = [place for place in signals if re.search("signal|sample|field|amplitude", titles[place])]
     if len(signals) != 1:
         raise InputError(f"{name} has {len(titles)} columns; title one 'Time' and one 'Signal', or keep two")
-    unit = match[1] if (match := _UNIT.search(titles[clock])) else "ps"
+    unit = "steps of the stage" if re.search("position|stage", titles[clock]) else "ps"
+    unit = match[1] if (match := _UNIT.search(titles[clock])) else unit
     if unit not in _PS_PER_UNIT:
         raise InputError(f"{name} gives the delay in {unit}; export it as a time in ps")
     reference = rows[:, references[0]] if references and rows[:, references[0]].any() else None

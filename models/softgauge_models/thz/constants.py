@@ -35,7 +35,7 @@ class Slab:
 class Constants:
     """One slab at its usable frequencies. `traces` and `amplitudes` hold the sample, then the reference."""
 
-    name: str
+    pair: Pair
     frequency: Floats
     index: Complexes
     time: Floats
@@ -44,7 +44,15 @@ class Constants:
     amplitudes: Floats
     delay: float
     """The phase delay in ps, weighted to the strong part of the band."""
-    window_ps: float
+
+    @property
+    def name(self) -> str:
+        return self.pair.sample.name
+
+    @property
+    def index_of_delay(self) -> float:
+        """One n for the whole band."""
+        return 1 + self.delay * LIGHT_MM_PER_PS / self.pair.thickness_mm
 
     @property
     def alpha_per_cm(self) -> Floats:
@@ -119,12 +127,11 @@ def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:
         check_loss(pair, frequency[own], index[own].imag * depth[own], amplitudes[:, own])
         kept = own.start + np.flatnonzero(np.isfinite(index[own]))
         yield Constants(
-            pair.sample.name,
+            pair,
             frequency[kept],
             (plain if published else index)[kept],
             seen.time + pair.delay,
             seen.traces[:, row],
             amplitudes[:, kept],
             delay,
-            pair.tail,
         )

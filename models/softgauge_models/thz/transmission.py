@@ -14,7 +14,7 @@ LIGHT_MM_PER_PS = 0.299792458
 
 _LEAD_PS = 8.0
 _TAIL_PS = 30.0
-_LEAST_ECHO_PS = 4.5
+LEAST_ECHO_PS = 4.5
 """An echo that follows sooner overlaps the pulse, so no window can part them."""
 _PADDED_PS = 60.0
 """Traces are padded to this, or to three windows, so that a line is drawn by several points."""
@@ -64,7 +64,7 @@ def pair_up(sample: Pulse, reference: Pulse, thickness_mm: float, window_ps: flo
             "sample and reference look swapped"
         )
     echo = 2 * (max(delay, 0) + thickness_mm / LIGHT_MM_PER_PS)
-    wanted = window_ps or (min(echo - HALF_WIDTH_PS, _TAIL_PS) if echo >= _LEAST_ECHO_PS else _TAIL_PS)
+    wanted = window_ps or (min(echo - HALF_WIDTH_PS, _TAIL_PS) if echo >= LEAST_ECHO_PS else _TAIL_PS)
     short, long = sorted((sample, reference), key=lambda pulse: len(pulse.field))
     if (
         short.tail < wanted

@@ -62,23 +62,24 @@ def constants(
     ] = False,
 ) -> None:
     """Work out n, k, alpha and the permittivity of a slab."""
-    import numpy as np
-
     from softgauge.gangue.slabs import References, slab_of
     from softgauge_connectors.spectrometer import read_scan
     from softgauge_connectors.spectrometer.results import write_constants
     from softgauge_models.thz.constants import optical_constants
+    from softgauge_models.thz.echo import check_foam
 
     _spare(out, [*samples, reference or ""])
     references = References()
     slabs = [slab_of(scan, references.of(scan, reference), thickness_mm) for scan in map(read_scan, samples)]
     results = optical_constants(slabs, window_ps=window_ps, published=published)
-    write_constants(out, [(result.name, result.table) for result in results])
     for slab, result in zip(slabs, results, strict=True):
+        check_foam(slab, result)
+    write_constants(out, [(result.name, result.table) for result in results])
+    for result in results:
         low, high = result.frequency[[0, -1]]
         print(
-            f"{result.name}: {slab.thickness_mm:g} mm, median n {np.median(result.index.real):.4f}, "
-            f"usable from {low:.2f} to {high:.2f} THz, window {result.window_ps:.1f} ps"
+            f"{result.name}: {result.pair.thickness_mm:g} mm, n {result.index_of_delay:.4f}, "
+            f"usable from {low:.2f} to {high:.2f} THz, window {result.pair.tail:.1f} ps"
         )
 
 
@@ -187,6 +188,8 @@ def predict(
             print(json.dumps({"scan": source, "unit": "%", "quality": result.quality, **asdict(result)}))
         else:
             figures = f"{result.value:.1f} % gangue (90 % interval {result.lower:.1f} to {result.upper:.1f})"
+            thickness = result.echo_thickness_mm or result.thickness_mm
+            figures += f" at {thickness:g} mm {'by its echo' if result.echo_thickness_mm else 'as stated'}"
             print(f"{source}: {figures}, {result.quality}", *map(in_words, result.reasons), sep=". ")
     raise typer.Exit(int(refused))
 

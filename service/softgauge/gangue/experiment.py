@@ -11,7 +11,8 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.spectrometer import read_scan
 from softgauge_connectors.spectrometer.table import TableRow, read_table, write_table
 from softgauge_connectors.spectrometer.text import write_simulated
-from softgauge_models.thz.constants import Constants, optical_constants
+from softgauge_models.thz.constants import Constants
+from softgauge_models.thz.echo import at_echo_thickness
 from softgauge_models.thz.features import features_of
 from softgauge_models.thz.pellets import Pellets
 from softgauge_models.thz.simulation import CONTENTS, TIME, simulate
@@ -33,7 +34,7 @@ def read_experiment(table: Path) -> Experiment:
         reference = references.of(sample, row.reference)
         simulated |= sample.simulated or reference.simulated
         slabs.append(slab_of(sample, reference, row.thickness_mm))
-    constants = optical_constants(slabs)
+    constants, _ = at_echo_thickness(slabs)
     # Laboratories often number the pellets of each content from 1.
     names = [f"{row.gangue_percent} {row.pellet.casefold()}" for row in rows]
     pellets = Pellets(

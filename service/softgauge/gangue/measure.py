@@ -1,6 +1,6 @@
 """From one scan to a gangue content and its quality."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,11 @@ from softgauge_connectors.record import Quality
 from softgauge_connectors.spectrometer import Scan
 from softgauge_models.thz.calibration import Calibration
 from softgauge_models.thz.constants import optical_constants
+from softgauge_models.thz.echo import at_echo_thickness
 from softgauge_models.thz.features import features_of
+
+_THICKNESS_DOUBT = 0.02
+"""How far off a stated thickness may be, as a share of it, where no echo confirms it."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,9 @@ class Measurement:
     """Percent by mass, with a 90 % interval."""
 
     thickness_mm: float
+    """As stated."""
+    echo_thickness_mm: float | None
+    """What was used in its place, where the scan shows a clear echo."""
     value: float
     lower: float
     upper: float
@@ -52,11 +59,16 @@ def measure(
             "it is truncated, or still being written"
         )
     slab = slab_of(sample, reference, thickness_mm)
-    estimate = calibration.estimate(features_of(optical_constants([slab])[0]))
+    found, (by_echo,) = at_echo_thickness([slab])
+    if by_echo is None:
+        scales = (1 - _THICKNESS_DOUBT, 1 + _THICKNESS_DOUBT)
+        found += optical_constants([replace(slab, thickness_mm=slab.thickness_mm / each) for each in scales])
+    estimates = [calibration.estimate(features_of(each)) for each in found]
     doubts = {
-        "unlike_calibration": estimate.unlike,
+        "unlike_calibration": estimates[0].unlike,
         "simulated_calibration": calibration.facts.simulated,
         "simulated_scan": sample.simulated or reference.simulated,
     }
-    value, lower, upper = (round(number, 2) for number in (estimate.value, estimate.lower, estimate.upper))
-    return Measurement(slab.thickness_mm, value, lower, upper, tuple(filter(doubts.get, doubts)))
+    figures = estimates[0].value, min(each.lower for each in estimates), max(each.upper for each in estimates)
+    value, lower, upper = (round(figure, 2) for figure in figures)
+    return Measurement(slab.thickness_mm, by_echo, value, lower, upper, tuple(filter(doubts.get, doubts)))

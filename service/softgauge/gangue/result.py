@@ -19,6 +19,7 @@ class Result:
     reasons: tuple[str, ...]
     scan: str | None = None
     thickness_mm: float | None = None
+    echo_thickness_mm: float | None = None
     value: float | None = None
     lower: float | None = None
     upper: float | None = None
