@@ -1,7 +1,7 @@
 """Opens a file by what is in it, whatever its suffix: Parquet, a workbook or text."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options
@@ -23,11 +23,23 @@ def open_tables(path: Path, options: Options) -> Iterator[Table]:
     with path.open("rb") as file:
         magic = file.read(4)
     if magic == b"PAR1":
-        yield Table(str(path), "Parquet", partial(_parquet_batches, path))
+        yield Table(str(path), "Parquet", _resumed(partial(_parquet_batches, path)))
     elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         yield from _sheets(path, options.sheet)
     else:
         yield open_text(path, options)
+
+
+def _resumed(start: Callable[[], Iterator[Batch]]) -> Callable[[], Iterator[Batch]]:
+    """Keep the names and the first rows, which cost a page of every column, for the passes that follow."""
+    begun = [start()]
+    top = list(islice(begun[0], 2))
+
+    def again() -> Iterator[Batch]:
+        yield from top
+        yield from begun.pop() if begun else islice(start(), len(top), None)
+
+    return again
 
 
 def _parquet_batches(path: Path) -> Iterator[Batch]:
@@ -71,7 +83,7 @@ def _sheets(path: Path, chosen: str | None) -> Iterator[Table]:
 def _sheet_batches(sheet: CalamineSheet) -> Iterator[Batch]:
     if sheet.start is None:
         return
-    rows, line = sheet.iter_rows(), 1
+    rows, line = sheet.iter_rows(preserve_errors=True), 1
     while some := list(islice(rows, min(100 * line, 10_000))):
         yield Batch.of_columns(line, [_sheet_column(cells) for cells in zip(*some, strict=True)])
         line += len(some)
@@ -87,6 +99,6 @@ def _sheet_column(cells: tuple[Any, ...]) -> pa.Array:
 def _spell(cell: object) -> str:
     """An exponent keeps a true number from being taken for text such as 1.234, which may be thousands."""
     if not isinstance(cell, float):
-        return str(cell)
+        return cell.value if isinstance(cell, CellError) else str(cell)
     text = repr(cell)
     return text[:-2] if text.endswith(".0") else text if "e" in text else text + "e0"

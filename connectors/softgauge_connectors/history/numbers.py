@@ -12,15 +12,17 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import DecimalMark, Options
 from softgauge_connectors.history.table import Columns, Mask, Table, as_mask, as_text
 from softgauge_connectors.history.tally import Tally, quote
-from softgauge_connectors.history.words import UNIT_PATTERN
+from softgauge_connectors.history.words import STATE, STATES_OFF, STATES_ON, UNIT_PATTERN
 
 NO_READING = np.inf
+ON, OFF = 1e-300, -1e-300
+"""They stand for digital states until the whole tag is read, and `settle_states` can judge them."""
 
 _ABSURD = 1e15
 """Historians write 1e30, or the largest float, where they have no value; no plant measures this much."""
 _FILLERS = (-9999, -99_999, -999_999)
 _PLAIN = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?$"
-_WORDS = re.compile(r"(?i)(?!true|false)[a-z#\[]")
+_WORDS = re.compile(rf"(?i)(?!({STATE.pattern})\s*$)[a-z#\[]")
 _WITH_UNIT = rf"^[-+]?([\d.,]+( \S{{1,8}}|{UNIT_PATTERN})|\p{{Sc}} ?-?[\d.,]+)$"
 _MARKS = {"point": r"\.", "comma": ","}
 _OTHER: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
@@ -29,9 +31,19 @@ _RESPELLINGS = {
     r"^\(([\d.,' ]+)\)$": r"-\1",
     r"^([\d.,' ]+)-$": r"-\1",
     r"^([-+]?\d{1,3})[ '](\d{3})(?:[ '](\d{3}))?(?:[ '](\d{3}))?([.,]\d*)?$": r"\1\2\3\4\5",
-    r"(?i)^true$": "1",
-    r"(?i)^false$": "0",
+    rf"(?i)^({STATES_ON})$": str(ON),
+    rf"(?i)^({STATES_OFF})$": str(OFF),
 }
+
+
+def settle_states(tag: str, values: NDArray[np.float64], tally: Tally) -> NDArray[np.float64]:
+    """Among a meter's numbers, `Off` or `Open` is a fault, and no measurement of 0 or 1."""
+    if not (states := abs(values) == ON).any():
+        return values
+    digital = np.isin(values[~np.isnan(values)], (0, 1, ON, OFF)).all()
+    what = "Read as 1 and 0, states such as On and Off" if digital else "Bad, a state among measurements"
+    tally.add(what, int(states.sum()), quote(tag))
+    return np.where(states, values == ON if digital else np.nan, values)
 
 
 def _matches(cells: pa.Array, pattern: str) -> Mask:

@@ -37,7 +37,8 @@ def _code(cell: str) -> int | None:
 
 def holds_verdicts(cells: list[str]) -> bool:
     good = sum(cell.casefold().startswith("good") for cell in cells)
-    return 2 * good > len(cells) or (good > 0 and all(map(_is_verdict, cells)))
+    telling = good > 0 or {"ok", "bad"} <= set(map(str.casefold, cells))
+    return 2 * good > len(cells) or (telling and all(map(_is_verdict, cells)))
 
 
 def holds_codes(cells: list[str], name: str) -> bool:

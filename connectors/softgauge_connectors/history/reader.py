@@ -1,16 +1,21 @@
 """Reads any number of history files as one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta, timezone, tzinfo
+from functools import cache, partial
 from pathlib import Path
+
+import pyarrow as pa
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.formats import open_tables
+from softgauge_connectors.history.layout import find_layout
 from softgauge_connectors.history.names import Names
 from softgauge_connectors.history.options import Options, find_zone
 from softgauge_connectors.history.sample import take_sample
 from softgauge_connectors.history.scan import Scan
+from softgauge_connectors.history.sheet import Sheet
 from softgauge_connectors.history.stamps import NO_OFFSET
 from softgauge_connectors.history.table import MAX_FILE_BYTES, MAX_READINGS, refuse_past
 from softgauge_connectors.history.tally import Tally
@@ -47,18 +52,25 @@ def read_history(paths: Sequence[Path], options: Options, wanted: Collection[str
     pieces: dict[str, list[Piece]] = {}
     units: dict[str, str] = {}
     offsets: list[int | None] = []
+    every = cache(lambda: [each for path in paths for each in _sheets(path, options, names, Tally())])
+
+    def times_like(sheet: Sheet) -> Iterator[pa.Array]:
+        """Tables with the same columns come from one historian, so they can settle each other's dates."""
+        yield from sheet.times()
+        heading = sheet.heading
+        for other in every():
+            if other.table.name != sheet.table.name and other.heading == heading:
+                yield from other.times()
+
     for path in paths:
         before = len(offsets)
-        for table in open_tables(path, options):
-            if (sample := take_sample(table, options)) is None:
-                tally.add("Skipped, sheets with no times", 1, table.name)
-                continue
-            scan = Scan(table, sample, options, names, tally)
+        for sheet in _sheets(path, options, names, tally):
+            scan = Scan(sheet, options, names, tally, partial(times_like, sheet))
             for added in scan.run():
                 count += added
-                refuse_past(MAX_READINGS, count, "readings at a time", table.name)
+                refuse_past(MAX_READINGS, count, "readings at a time", sheet.table.name)
             for track in scan.tracks.values():
-                for tag, piece in track.finish(table, zone, tally):
+                for tag, piece in track.finish(sheet.table, zone, tally):
                     pieces.setdefault(tag, []).append(piece)
             units |= scan.units
             offsets.append(scan.offset)
@@ -73,6 +85,14 @@ def read_history(paths: Sequence[Path], options: Options, wanted: Collection[str
         )
     stated = None if NO_OFFSET in offsets else timezone(timedelta(minutes=next(filter(None, offsets), 0)))
     return History(series, units, list(names.unwanted), zone or stated, tally.lines())
+
+
+def _sheets(path: Path, options: Options, names: Names, tally: Tally) -> Iterator[Sheet]:
+    for table in open_tables(path, options):
+        if sample := take_sample(table, options):
+            yield Sheet(table, sample, find_layout(table, sample, options, names.asked_for))
+        else:
+            tally.add("Skipped, sheets with no times", 1, table.name)
 
 
 def _no_readings(path: Path, options: Options) -> str:

@@ -1,6 +1,6 @@
 """One pass through a table, from cells to tracks of readings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -8,15 +8,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.history.layout import Block, find_layout
+from softgauge_connectors.history.layout import Block
 from softgauge_connectors.history.names import Names
 from softgauge_connectors.history.numbers import NO_READING, NumberReader
 from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.quality import QualityReader
-from softgauge_connectors.history.sample import Sample
+from softgauge_connectors.history.sheet import Sheet
 from softgauge_connectors.history.stamps import NO_OFFSET, NO_TIME, Stamps
 from softgauge_connectors.history.strays import Strays, check_nameless
-from softgauge_connectors.history.table import Batch, Columns, Table, as_text
+from softgauge_connectors.history.table import Batch, Columns, as_text
 from softgauge_connectors.history.tally import Tally, quote
 from softgauge_connectors.history.time_reader import TimeReader
 from softgauge_connectors.history.tracks import Track
@@ -28,12 +28,12 @@ _TASTE = 4000
 
 
 class Scan:
-    def __init__(self, table: Table, sample: Sample, options: Options, names: Names, tally: Tally) -> None:
-        self._table, self._sample, self._names, self._tally = table, sample, names, tally
-        self._layout = layout = find_layout(table, sample, options, names.asked_for)
+    def __init__(self, sheet: Sheet, options: Options, names: Names, tally: Tally, times: Columns) -> None:
+        """`times` is where to look for the order of day and month."""
+        self._sheet, self._names, self._tally = sheet, names, tally
+        self._table, self._sample, self._layout = table, _, layout = sheet
         judges = {column: q for block in layout.blocks for column, q in block.values.items()}
-        times = self._again(lambda batch: [block.time.cells(batch) for block in layout.blocks])
-        values = self._again(lambda batch: [batch.column(c)[: _TASTE // len(judges) + 1] for c in judges])
+        values = sheet.again(lambda batch: [batch.column(c)[: _TASTE // len(judges) + 1] for c in judges])
         self._times = TimeReader(table, options, times)
         self._numbers = NumberReader(table, options, values, tally)
         # Every tag's first quality column shares one scheme of codes, every second one another, and so on.
@@ -55,7 +55,7 @@ class Scan:
         """Fill `tracks`, giving the number of readings that each batch adds."""
         layout, table, tally = self._layout, self._table, self._tally
         strays = [Strays(table, self._sample, block, tally) for block in layout.blocks]
-        for batch in self._body(tally):
+        for batch in self._sheet.body(tally):
             read = np.zeros(len(batch), bool)
             for block, watch in zip(layout.blocks, strays, strict=True):
                 stamps = self._times.read(batch, block.time)
@@ -76,6 +76,8 @@ class Scan:
             facts.append(f"dates {self._times.order}")
         if (offset := layout.blocks[0].time.offset) != NO_OFFSET:
             facts.append(f"times in UTC{offset / 60:+g} as its header says")
+        elif (zone := layout.blocks[0].time.zone) is not None:
+            facts.append(f"offsets from UTC in column {zone + 1}")
         if count := len({q for block in layout.blocks for judges in block.values.values() for q in judges}):
             facts.append(f"{count} quality column{'s' * (count > 1)}")
         self._tally.remarks.append(f"{table.name}: {', '.join(facts)}")
@@ -89,20 +91,8 @@ class Scan:
                 first = next(filter(None, row.cells))
                 self._tally.add("Skipped, title and unit rows", 1, f"{table.at(row.line)}: {quote(first)}")
 
-    def _body(self, tally: Tally) -> Iterator[Batch]:
-        for batch in self._table.batches():
-            batch = batch.where(batch.lines > self._sample.header[-1].line)
-            filled = batch.filled([self._sample.anchor, *range(len(batch.columns))])
-            if len(empty := batch.lines[~filled]):
-                tally.add("Skipped, empty rows", len(empty), self._table.at(empty[0]))
-            if filled.any():
-                yield batch.where(filled)
-
-    def _again(self, pick: Callable[[Batch], list[pa.Array]]) -> Columns:
-        return lambda: (pa.concat_arrays(list(map(as_text, pick(batch)))) for batch in self._body(Tally()))
-
     def _again_at(self, columns: list[int]) -> Columns:
-        return self._again(lambda batch: [batch.column(column) for column in set(columns)])
+        return self._sheet.again(lambda batch: [batch.column(column) for column in set(columns)])
 
     def _values(self, batch: Batch, column: int, judges: list[int]) -> NDArray[np.float64]:
         numbers = self._numbers.read(batch.column(column), batch.lines)

@@ -53,7 +53,7 @@ def _may_name(sample: Sample, column: int, name: str, beside_value: bool) -> boo
     if not cells or words.REMARK_NAME.fullmatch(name) or words.TIME_NAME.fullmatch(name):
         return False
     if sample.kinds[column] is Kind.TEXT:
-        return cells[0].lower() not in ("true", "false")
+        return 2 * sum(bool(words.STATE.fullmatch(cell)) for cell in cells) <= len(cells)
     if beside_value and words.TAG_NAME.fullmatch(name) and Kind.TEXT in map(kind_of, cells):
         return True
     return all(map(str.isdecimal, cells)) and (beside_value or name.lower().endswith("id"))

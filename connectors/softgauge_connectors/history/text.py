@@ -79,7 +79,7 @@ def _chunks(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
                 if '"' in chunk and chunk.count('"') % 2:
                     chunk += _until_quote(text)
                 yield line, chunk.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
-                line, size = line + chunk.count("\n"), min(4 * size, _CHUNK)
+                line, size = line + chunk.count("\n"), min(16 * size, _CHUNK)
     except UnicodeError as error:
         raise InputError(f"{path}: not {encoding} throughout ({error}); give --encoding") from None
     except LookupError:

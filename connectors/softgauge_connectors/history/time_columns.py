@@ -9,15 +9,21 @@ import pyarrow.compute as pc
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.counted import is_counted_time, is_packed
+from softgauge_connectors.history.offsets import check_named_zone, holds_offsets, stated_offset
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.sample import Sample
-from softgauge_connectors.history.stamps import NO_OFFSET, OFFSET
+from softgauge_connectors.history.sample import Row, Sample
 from softgauge_connectors.history.table import Batch, Table, as_text
 from softgauge_connectors.history.tally import quote
-from softgauge_connectors.history.words import TIME_NAME, TIME_WORD, Kind, fold
+from softgauge_connectors.history.words import (
+    QUALITY_SUFFIX,
+    TIME_NAME,
+    TIME_SUFFIX,
+    VALUE_SUFFIX,
+    Kind,
+    fold,
+)
 
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
-_ZONE = rf"(?i)(UTC|GMT) ?({OFFSET})?"
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,12 @@ class TimeColumn:
     """Whether it holds numbers: epoch or spreadsheet times."""
     offset: int
     """What the header says, as in `Time (UTC)`."""
+    zone: int | None
+    """The offsets from UTC, where those are a column of their own."""
 
     @property
     def columns(self) -> list[int]:
-        return [self.date] if self.clock is None else [self.date, self.clock]
+        return [column for column in (self.date, self.clock, self.zone) if column is not None]
 
     def cells(self, batch: Batch) -> pa.Array:
         if self.clock is None:
@@ -48,6 +56,11 @@ def find_times(table: Table, sample: Sample, options: Options) -> dict[TimeColum
     times = _time_columns(sample, options.time_column)
     if not times:
         raise InputError(f"{table.at(sample.body[0].line)}: the times have no dates; add a column of dates")
+    check_named_zone(table, sample, times[0].date, options.timezone)
+    for column, cells in enumerate(sample.filled):
+        halves = cells and {cell.lower() for cell in cells} <= {"am", "pm", "上午", "下午"}
+        if halves and not any(re.search("(?i)shift|班", row[column]) for row in sample.header):
+            raise InputError(f"{table.name}: column {column + 1} holds AM or PM; join it to the times")
     taken = {column for time in times for column in time.columns}
     others = [c for c in range(sample.width) if c not in taken]
     if len(times) == 1:
@@ -55,11 +68,22 @@ def find_times(table: Table, sample: Sample, options: Options) -> dict[TimeColum
     used = [c for c in others if sample.filled[c] or sample.header[-1][c]]
     edges = [time.date for time in times]
     spans = pairwise([*edges, sample.width] if used and used[-1] > edges[-1] else [-1, *edges])
-    groups = {time: [c for c in others if a < c < b] for time, (a, b) in zip(times, spans, strict=True)}
+    owners = {c: time for time, (a, b) in zip(times, spans, strict=True) for c in others if a < c < b}
+    owners |= _namesakes(sample.header[-1], times, others)
+    groups = {time: [c for c in others if owners.get(c) is time] for time in times}
     if not all(set(columns) & set(used) for columns in groups.values()):
         found = " and ".join(quote(sample.header[-1][column]) for column in edges[:4])
         raise InputError(f"{table.name}: {found} each hold times; choose one with --time-column")
     return groups
+
+
+def _namesakes(names: Row, times: list[TimeColumn], others: list[int]) -> dict[int, TimeColumn]:
+    """Join `Ash_VALUE` and `Ash_QUALITY` to `Ash_TIMESTAMP`, on whichever side of it they stand."""
+    stems = {TIME_SUFFIX.sub("", names[time.date]): time for time in times}
+    if len(stems) < len(times):
+        return {}
+    named = {c: QUALITY_SUFFIX.sub("", VALUE_SUFFIX.sub("", names[c])) for c in others}
+    return {c: stems[stem] for c, stem in named.items() if stem and stem in stems}
 
 
 def _time_columns(sample: Sample, chosen: str | None) -> list[TimeColumn]:
@@ -85,8 +109,15 @@ def _time_columns(sample: Sample, chosen: str | None) -> list[TimeColumn]:
         # The block of a tag that has nothing to show, or nothing yet, is known by its heading.
         idle = [c for c in every[:-1] if kinds[c] in (Kind.BLANK, Kind.TEXT) and _is_headed_time(sample, c)]
         found = sorted({*found, *(c for c in idle if c - 1 not in found and c + 1 not in found)})
+    zones = [c for c in every if holds_offsets(sample, c)]
     return [
-        TimeColumn(c, pairs.get(c), counted and c not in pairs, _stated_offset(sample, pairs.get(c, c)))
+        TimeColumn(
+            c,
+            pairs.get(c),
+            counted and c not in pairs,
+            stated_offset(sample, pairs.get(c, c)),
+            next((zone for zone in zones if zone > c), zones[-1] if zones else None),
+        )
         for c in found
     ]
 
@@ -106,15 +137,3 @@ def _holds_days(sample: Sample, column: int) -> bool:
     if sample.kinds[column] is Kind.STAMP:
         return all(re.search(_MIDNIGHT, cell) for cell in cells)
     return sample.kinds[column] is Kind.DATE or (_counts_time(sample, column) and is_packed(cells[0]))
-
-
-def _stated_offset(sample: Sample, column: int) -> int:
-    for row in reversed(sample.header):
-        match = re.search(_ZONE, row[column]) if TIME_WORD.match(row[column]) else None
-        match = match or re.fullmatch(rf"{_ZONE}[)\]]?", row[column].lstrip("(["))
-        if zone := re.fullmatch(r"(?i)\W*(time ?zone|时区)\W+(.*)", " ".join(row.cells).strip()):
-            match = re.fullmatch(_ZONE, zone[2])
-        if match:
-            minutes = 60 * int(match["hours"] or 0) + int(match["minutes"] or 0)
-            return -minutes if match["sign"] == "-" else minutes
-    return NO_OFFSET

@@ -7,10 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.counted import is_packed, read_counted
 from softgauge_connectors.history.dates import read_date, runs_through_midnight
+from softgauge_connectors.history.offsets import read_offset
 from softgauge_connectors.history.options import DateOrder, Options
 from softgauge_connectors.history.stamps import EARLIEST, LATEST, NO_OFFSET, NO_TIME, Stamps
 from softgauge_connectors.history.table import Batch, Columns, Table, as_text
@@ -20,11 +22,11 @@ from softgauge_connectors.history.written import Written
 
 
 class TimeReader:
-    """It looks through the table for the order of day and month only if a date leaves that open."""
+    """It looks through `columns` for the order of day and month only if a date leaves that open."""
 
     def __init__(self, table: Table, options: Options, columns: Columns) -> None:
         self._table, self._format, self._columns = table, options.time_format, columns
-        self.order = options.dates
+        self.order, self._zone = options.dates, options.timezone
 
     def read(self, batch: Batch, column: TimeColumn) -> Stamps:
         cells = column.cells(batch)
@@ -35,7 +37,23 @@ class TimeReader:
         else:
             clock, offset = _standard(cells) or self._written(cells)
         clock = np.where((clock >= EARLIEST) & (clock < LATEST), clock, NO_TIME)
-        return Stamps(clock, np.where(offset == NO_OFFSET, np.int16(column.offset), offset))
+        offset = np.where(offset == NO_OFFSET, np.int16(column.offset), offset)
+        if column.zone is not None:
+            local = (clock != NO_TIME) & (offset == NO_OFFSET)
+            offset[local] = self._offsets(batch.where(local, [column.zone]), column.zone)
+        return Stamps(clock, offset)
+
+    def _offsets(self, batch: Batch, column: int) -> NDArray[np.int16]:
+        coded = as_text(batch.column(column)).dictionary_encode()
+        rows, texts = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+        offsets = [NO_OFFSET if text in ("", self._zone) else read_offset(text) for text in texts]
+        if None in offsets:
+            code = offsets.index(None)
+            raise InputError(
+                f"{self._table.at(batch.lines[rows == code][0])}: {quote(texts[code])} is not an offset such "
+                "as +08:00; give that zone with --timezone, or rename its column to have it ignored"
+            )
+        return np.asarray(np.array(offsets, np.int16)[rows])
 
     def _written(self, cells: pa.Array) -> Stamps:
         coded = cells.dictionary_encode(null_encoding="encode")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.history.numbers import NO_READING
+from softgauge_connectors.history.numbers import NO_READING, settle_states
 from softgauge_connectors.history.stamps import NO_OFFSET, Stamps, Times
 from softgauge_connectors.history.table import Table
 from softgauge_connectors.history.tally import Tally, quote
@@ -69,6 +69,7 @@ def merge(tag: str, pieces: list[Piece], tally: Tally) -> Series:
     time, value = pieces[0].time, pieces[0].value
     if len(pieces) > 1:
         time, value = np.concatenate([p.time for p in pieces]), np.concatenate([p.value for p in pieces])
+    value = settle_states(tag, value, tally)
     if (time[1:] <= time[:-1]).any():
         order = np.lexsort((np.isnan(value), time))
         time, value = time[order], value[order]

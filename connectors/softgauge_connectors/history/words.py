@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from enum import IntEnum, auto
+from functools import lru_cache
 
 
 def _any_of(pattern: str) -> re.Pattern[str]:
@@ -12,11 +13,11 @@ def _any_of(pattern: str) -> re.Pattern[str]:
 _TIME = r"date|time|stamp|datum|zeit|uhrzeit|stempel|fecha|hora|heure|horodatage|时间|日期|时刻|戳|epoch|unix"
 _TIME_EXTRA = r"utc|gmt|local|string|sample|event|source|log|record|采集|记录|采样|ms|s|[yet/&]"
 _QUALITY = (
-    r"quality|qual|status|validity|valid|invalid|(is ?)?good|questionable|confidence|integrity"
+    r"quality|qual|status|validity|valid|invalid|(is ?)?good|questionable|conf(idence)?|integrity"
     r"|qualit[äé]t?|calidad|质量|品质|状态"
 )
 
-TIME_WORD = _any_of(_TIME)
+TIME_SUFFIX = _any_of(rf"(?<=.)([ ._-]+({_TIME})+)+$")
 TIME_NAME = _any_of(
     rf"ts?|dt|(({_TIME_EXTRA})[ _]?)?[ _]*({_TIME})([ _.-]*({_TIME}|{_TIME_EXTRA}))* *([(\[].*[)\]])?"
 )
@@ -33,10 +34,11 @@ REMARK_NAME = _any_of(
     r".*(units?(abbreviation)?|uom|comments?|remarks?|desc(ription)?|notes?|einheit|单位|备注|描述)"
 )
 VALUE_NAME = _any_of(
-    r"(var|tag|raw)?[ _]?(value|val)|pv|reading|avg|average|wert|messwert|valor|valeur|数?值|测量值|数据"
+    r"(var|tag|raw)?[ _]?(value|val)|pv|reading|avg|average|wert|messwert|valor|valeur"
+    r"|数?值|(测量|变量|实时|当前)值|数据"
 )
 VALUE_SUFFIX = _any_of(r"(?<=.)[ ._-]+(valuey?|val|pv)$")
-QUALITY_NAME = _any_of(rf"(opc|data|数据)?[ _]?({_QUALITY}|q|flag)[ _]?(code|detail|码|戳)?")
+QUALITY_NAME = _any_of(rf"(opc|data|数据)?[ _]?({_QUALITY}|q|flag|sts_\d+)[ _]?(code|id|detail|码|戳)?")
 QUALITY_SUFFIX = _any_of(rf"(?<=.)([ ._:(\[-]*({_QUALITY})[ _]?(code|码)?|[ ._-]+(q|qc|flag))[)\]]?$")
 INDEX_NAME = _any_of(r"index|idx|id|row|no\.|#|序号|unnamed: 0|__index_level_0__")
 UNIT_NAME = _any_of(r"(eng(ineering)?\.? ?)?units?|uom|einheit|unidad|单位")
@@ -45,6 +47,9 @@ UNIT_PATTERN = (
     r"[tg]p[hm]|(t|[km]?g|N?m[3³]?|[lL]|r|W|[kM]J)/(h|hr|d|s|min|t|kg|[lL]|c?m[23²³])"
 )
 UNIT = re.compile(rf"[(\[].*[)\]]|-+|[tCFK]|{UNIT_PATTERN}")
+STATES_ON = r"true|on|run(ning)?|started|open(ed)?|运行中?|运转|启动|打开|开[启机]?"
+STATES_OFF = r"false|off|stop(ped)?|closed?|停[止机运车]?|关[闭机]?"
+STATE = _any_of(f"{STATES_ON}|{STATES_OFF}")
 MARKER = re.compile(r"\$RT_\w+\$")
 """WinCC logs its own stops and faults under such names."""
 
@@ -74,8 +79,16 @@ _SHAPE = _any_of(
 )
 
 
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+
+
 def kind_of(cell: str) -> Kind:
-    match = _SHAPE.fullmatch(cell[:80])
+    return _kind_of_shape(cell[:80].encode(errors="replace").translate(_ZEROS))
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_shape(shape: bytes) -> Kind:
+    match = _SHAPE.fullmatch(shape.decode())
     return Kind[match.lastgroup or ""] if match else Kind.TEXT
 
 

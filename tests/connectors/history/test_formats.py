@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.history import reader, text
+from softgauge_connectors.history import formats, reader, text
 from softgauge_connectors.history.options import Options
 from tests.connectors.history.plain import CLEAN, EXPECTED, column, plain
 
@@ -98,6 +98,18 @@ def test_sheets_join_unless_one_is_chosen(read):
     assert list(read(book, sheet="b").series) == ["density"]
     with pytest.raises(InputError, match="no sheet 'c'; choose from"):
         read(book, sheet="c")
+
+
+def test_an_error_cell_is_a_bad_reading(read):
+    history = read(workbook(a=[["time", "ash"], [A, 10.5], [B, "#N/A"]]))
+    assert list(plain(history)["ash"].values()) == [10.5, None]
+
+
+def test_parquet_of_many_batches_is_read_whole_on_each_pass(read, monkeypatch):
+    monkeypatch.setattr(formats, "_BATCH_CELLS", 10)
+    times = [f"{day:02}/03/2026 08:00" for day in range(1, 29)]
+    series = read(pd.DataFrame({"time": times, "x": range(28)}).to_parquet()).series["x"]
+    assert series.value.tolist() == list(range(28))
 
 
 def test_a_fault_in_a_workbook_names_its_sheet_and_row(read):

@@ -72,6 +72,15 @@ def test_dates_that_nothing_settles_need_the_option(read, cells):
     assert times(read, *cells, dates="month-first")[0].startswith("2026-01-02")
 
 
+@pytest.mark.parametrize("later", [("13/02/2026 08:00",), ("02/02/2026 00:00", "02/02/2026 00:01")])
+def test_files_with_the_same_columns_settle_each_others_dates(read, later):
+    early = column(1, 2, times=["01/02/2026 23:58", "01/02/2026 23:59"])
+    other = column(*range(len(later)), times=later)
+    assert next(iter(plain(read(early, other))["x"])) == "2026-02-01T23:58:00Z"
+    with pytest.raises(InputError, match="ambiguous"):
+        read(early, other.replace("x", "lab"))
+
+
 def test_a_date_in_the_other_order_is_refused(read):
     with pytest.raises(InputError, match="line 4: '02/14/2026 08:00'"):
         times(read, "01/02/2026 08:00", "13/02/2026 08:00", "02/14/2026 08:00")
@@ -88,12 +97,55 @@ def test_a_pattern_reads_what_nothing_else_does(read):
         ("TimestampUTC;x", "08"),
         ("Time (GMT+02:00);x", "06"),
         ("Time zone:;UTC\ntime;x", "08"),
+        ("ts_utc;x", "08"),
+        ("UTC Time;x", "08"),
+        ("Sample time [UTC];x", "08"),
+        ("time;x\n(UTC);%", "08"),
+        ("All times are in UTC\ntime;x", "08"),
+        ("Time (Asia/Shanghai);x", "00"),
+        ("Outcome;x", "00"),
+        ("Saved at 09:00 UTC;day shift\ntime;x", "00"),
         ("Saved at 09:00 UTC\ntime;x", "00"),
     ],
 )
 def test_a_zone_in_the_header_comes_before_the_plants(read, header, hour):
     history = read(f"{header}\n2026-03-13 08:00;1\n", timezone="Asia/Shanghai")
     assert list(plain(history)["x"]) == [f"2026-03-13T{hour}:00:00Z"]
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "clock"),
+    [
+        ("offset", ("+02:00", "+01:00"), "06:00"),
+        ("tz", ("UTC+2", "GMT+1"), "06:00"),
+        ("Offset", ("-0330", "-0430"), "11:30"),
+        ("utc_offset (h)", ("5,5", "4,5"), "02:30"),
+        ("Time zone", ("Asia/Shanghai", "+07:00"), "00:00"),
+    ],
+)
+def test_a_column_of_offsets_is_applied_row_by_row(read, names, cells, clock):
+    text = column(*(f"{cell};1" for cell in cells), times=["2026-03-13 08:00"] * 2).replace("x", f"{names};x")
+    history = read(text, timezone="Asia/Shanghai")
+    assert list(history.series) == ["x"] and next(iter(plain(history)["x"]))[11:16] == clock
+    assert history.series["x"].time[1] - history.series["x"].time[0] == 3_600_000
+
+
+def test_offsets_leave_alone_what_is_in_utc_and_a_meters_offset_is_a_tag(read):
+    history = read("Time (UTC);zone;offset\n2026-03-13 08:00;+02:00;2\n")
+    assert plain(history) == {"offset": {"2026-03-13T08:00:00Z": 2}}
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "cause"),
+    [
+        ("UTC offset", "-300", "line 2: '-300'"),
+        ("timezone", "CET", "not an offset"),
+        ("half", "PM", "AM or PM"),
+    ],
+)
+def test_a_part_of_the_time_that_cannot_be_applied_is_refused(read, name, cell, cause):
+    with pytest.raises(InputError, match=cause):
+        read(column(f"{cell};1").replace("x", f"{name};x"))
 
 
 @pytest.mark.parametrize("order", [range(6), range(5, -1, -1), (0, 1, 3, 2, 4, 5)])
@@ -115,6 +167,12 @@ def test_with_no_zone_a_repeated_hour_still_counts(read):
 def test_a_time_that_spring_skips_shows_that_the_zone_is_wrong(read):
     with pytest.raises(InputError, match=r"line 3: 2026-03-08T02:30:00 is skipped .* --timezone"):
         times(read, "2026-03-08 01:30", "2026-03-08 02:30", timezone="America/Chicago")
+
+
+@pytest.mark.parametrize("header", ["Time (Europe/Berlin);x", "Time zone: Europe/Berlin\ntime;x"])
+def test_a_header_that_names_another_zone_is_refused(read, header):
+    with pytest.raises(InputError, match="give --timezone Europe/Berlin"):
+        read(f"{header}\n2026-03-13 08:00;1\n")
 
 
 def test_an_unknown_zone_is_refused(read):

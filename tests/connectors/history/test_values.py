@@ -1,7 +1,7 @@
 import pytest
 
 from softgauge_connectors.errors import InputError
-from tests.connectors.history.plain import column, plain
+from tests.connectors.history.plain import FIRST, SECOND, column, plain
 
 FAULTS = ["Bad", "I/O Timeout", "Calc Failed", "[-11059] No Good Data", "#N/A", "NaN", "-inf", "1.#QNAN"]
 FAULTS += ["1e30", "-3.4028235E+38", "-9999", "<0.5", "1.2.3", "0x10"]
@@ -21,11 +21,23 @@ def values(read, text, tag="x", **options):
         (("1.450", "1.455"), [1.45, 1.455]),
         (("12.5", "12,6"), [12.5, 12.6]),
         (("\N{MINUS SIGN}1.5", "(1.5)", "1.5-", "+1.5"), [-1.5, -1.5, -1.5, 1.5]),
-        (("\N{FULLWIDTH DIGIT ONE}.5", "TRUE", "false"), [1.5, 1, 0]),
+        (("\N{FULLWIDTH DIGIT ONE}.5",), [1.5]),
+        (("TRUE", "false", "On", " OFF ", "Running", "Stopped", "Fault", "1"), [1, 0, 1, 0, 1, 0, None, 1]),
+        (("Open", "Closed", "运行", "停止", "开", "关"), [1, 0] * 3),
+        (("85.5", "Open", "Off", "0"), [85.5, None, None, 0]),
     ],
 )
 def test_numbers_are_read_as_they_were_meant(read, cells, numbers):
     assert values(read, column(*cells)) == numbers
+
+
+def test_states_are_judged_tag_by_tag_and_never_name_tags(read):
+    rows = ["08:00;belt;On", "08:00;ash;10.5", "08:01;belt;Off", "08:01;ash;Off"]
+    long = "time;tag;value\n" + "".join(f"2026-03-13 {row}\n" for row in rows)
+    assert (values(read, long, "belt"), values(read, long, "ash")) == ([1, 0], [10.5, None])
+    wide = column("10.5;Running", "10.6;Stopped").replace("x", "value;Status")
+    assert (values(read, wide, "value"), values(read, wide, "Status")) == ([10.5, 10.6], [1, 0])
+    assert "Read as 1 and 0, states such as On and Off: 2" in read(wide).summary()
 
 
 @pytest.mark.parametrize("cells", [("1,450", "1,455"), ("987", "1.234"), ("1,45", "1.455")])
@@ -69,6 +81,10 @@ def test_a_fault_is_a_bad_reading_and_is_counted(read, fault):
         ("x;Questionable", "FALSE", "TRUE"),
         ("x;质量", "良好", "坏点"),
         ("x;Status", "", "Comm Fail"),
+        ("x;QualityId", "192", "0"),
+        ("x;Conf", "100", "0"),
+        ("x;Sts_00", "", "E"),
+        ("x;State", "OK", "Bad"),
         ("x;remark", "Good", "Bad"),
         ("x;", "Good", "Bad"),
         ("x;Quality;OPCQuality", "0;192", "1;24"),
@@ -98,6 +114,12 @@ def test_a_quality_column_speaks_for_its_own_tag_or_if_alone_for_the_row(read):
 def test_bare_quality_columns_speak_for_their_neighbours(read, names, cells):
     text = column(cells).replace("x", names)
     assert (values(read, text, "x"), values(read, text, "y")) == ([1], [None])
+
+
+def test_a_time_between_its_value_and_its_quality_serves_both(read):
+    names = ";".join(f"{tag}_{part}" for tag in "xy" for part in ("VALUE", "TIMESTAMP", "QUALITY"))
+    history = read(f"{names}\n1;2026-03-13 08:00;0;2;2026-03-13 08:01;192\n")
+    assert plain(history) == {"x_VALUE": {FIRST: None}, "y_VALUE": {SECOND: 2}}
 
 
 def test_codes_that_could_mean_either_need_the_option(read):
