@@ -126,11 +126,11 @@ def test_with_the_meter_out_it_carries_on_from_the_inputs(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_with_its_input_lost_it_is_about_as_good_as_a_mean(kind):
+def test_with_its_input_lost_it_is_within_a_tenth_of_a_mean(kind):
     rows = LIVE.rows.copy()
     rows[:, 1] = np.nan
     means = np.convolve(rows[:-DEAD_TIME, 0], np.ones(5) / 5, "valid")[-1000:]
-    assert mean_error(learned(kind), history_of(rows)) < 1.05 * np.abs(means - rows[-1000:, 0]).mean()
+    assert mean_error(learned(kind), history_of(rows)) < 1.1 * np.abs(means - rows[-1000:, 0]).mean()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -62,9 +62,11 @@ def regained(serving: Network, history: History, truths: Bools, usual_error: flo
     if len(since) < spoiled(horizon) + 1.5 * HOUR:
         return None
     record = Contest.between(candidate, serving, history, since, good)
-    unseen = slice(np.searchsorted(since, recent[-1], side="right"), None)
+    fitted = record.without(slice(np.searchsorted(since, recent[-1], side="right"), None))
+    # Chance wins shrink as the root of the evidence, so past three hours a smaller one is clear.
+    clear = fitted.wins_by(CLEAR_WIN * min(1, 3 * HOUR / len(fitted.newer)) ** 0.5)
     lasting = record.without(heaviest(record.older - record.newer, spoiled(horizon)))
     explained = record.newer[heaviest(record.newer, HOUR)].mean() < UNEXPLAINED * usual_error
-    if record.without(unseen).wins_by(CLEAR_WIN) and lasting.wins_by(NARROW_WIN if explained else CLEAR_WIN):
+    if clear and lasting.wins_by(NARROW_WIN if explained else CLEAR_WIN):
         return candidate
     return None
