@@ -94,7 +94,7 @@ def checkpoint(config: Config, sensor: Sensor, store: Store) -> None:
 
 def heed_store(sensor: Sensor, store: Store) -> None:
     """Tell a sensor of the stored marks, and of the lab results since its meter was last recalibrated."""
-    marks = store.marks()
+    marks = list(store.marks().values())
     sensor.set_marks(marks)
     recalibrations = (
         m.start for m in marks if (m.kind, m.subject) == ("recalibration", sensor.settings.target)
@@ -128,7 +128,8 @@ def _recalled(config: Config, name: str, store: Store, trainer: Trainer, until: 
             return sensor
         after = min(until, stored[1] if stored else until) - span
         whole = stored is None or after < stored[0]
-        sensor.add_series({tag: store.readings.series(tag, after) for tag in sensor.columns})
+        for tag in sensor.columns:
+            sensor.add_series({tag: store.readings.series(tag, after - (config.tags[tag].max_age or 0))})
         sensor.recall(until)
         if whole or len(sensor.buffer.rows) == MEMORY:
             return sensor

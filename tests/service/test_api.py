@@ -83,7 +83,7 @@ def test_the_stream_has_each_minute_once(served, step, readings):
         next(lines)
         first = step(3) - 2 * MINUTE
         before = served.forecast()
-        assert served.push(rows(readings, 1400, 1440 + 1)).status_code == 200
+        assert served.push(rows(readings, 1400, 1410)).json() == {"stored": 40, "late": 40}
         assert served.forecast() == before
         step()
         events = (json.loads(line[6:]) for line in lines if line.startswith("data: "))
@@ -105,6 +105,11 @@ def test_the_stream_has_each_minute_once(served, step, readings):
 def test_a_wrong_reading_is_refused_with_its_cause(served, reading, message):
     response = push(served, **reading)
     assert (response.status_code, message in response.json()["detail"]) == (422, True)
+
+
+def test_json_sent_as_a_form_is_told_so(served):
+    response = served.http.post("/v1/readings", data={"readings": "[]"})
+    assert "Content-Type: application/json" in response.json()["detail"]
 
 
 def test_nan_never_reaches_a_client(served, step):
@@ -148,6 +153,9 @@ def test_lab_results_give_a_limited_bias_until_a_recalibration(served, step):
     step()
     forecast = served.forecast()
     assert forecast["lab_corrected"] - forecast["value"] == pytest.approx(spot["bias"], abs=1e-4)
+    assert lab(7, 13).json()["bias"] != spot["bias"]
+    assert served.http.delete("/v1/sensors/ash/lab", params={"sampled_at": iso(now - 7 * HOUR)}).is_success
+    assert served.http.get("/v1/sensors/ash").json()["lab_bias"] == spot["bias"]
     composites = [
         lab(hours, 13.5, sampled_until=iso(now - (hours - 1) * HOUR)).json() for hours in (4, 3, 2, 1)
     ]
@@ -193,6 +201,16 @@ def test_a_model_is_rebuilt_rolled_back_and_pinned(served, step):
     assert served.forecast()["model_version"] == old
     assert served.http.get("/v1/sensors/ash/models").json()["jobs"] == jobs
     assert served.http.post("/v1/sensors/ash/models/unpin").json()["pinned"] is False
+
+
+def test_an_exclusion_of_the_wrong_year_can_be_withdrawn(served, step):
+    refused = served.http.post(
+        "/v1/sensors/ash/exclusions", json={"start": "2016-03-01T00:00Z", "end": iso(step())}
+    )
+    assert (refused.status_code, "training needs" in refused.json()["detail"]) == (409, True)
+    mark = served.http.get("/v1/maintenance").json()["marks"][-1]
+    assert [served.http.delete(f"/v1/maintenance/{mark['id']}").status_code for _ in "ab"] == [200, 409]
+    assert served.http.post("/v1/sensors/ash/models/rebuild").status_code == 200
 
 
 def test_a_past_forecast_can_be_accounted_for(served, step):

@@ -52,11 +52,14 @@ async def _refuse(_: Request, error: Exception) -> Response:
     return answer({"detail": _sendable(str(error))}, status)
 
 
-async def _refuse_malformed(_: Request, error: Exception) -> Response:
+async def _refuse_malformed(request: Request, error: Exception) -> Response:
     """Name the first faults, without echoing the input as FastAPI would."""
     assert isinstance(error, RequestValidationError)
+    if isinstance(error.body, bytes):
+        return answer({"detail": "send the body as JSON, with Content-Type: application/json"}, 422)
     faults = (f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg']}" for fault in error.errors()[:3])
-    return answer({"detail": _sendable("; ".join(faults))}, 422)
+    hint = "; in a URL, write + as %2B" if "+" in request.url.query else ""
+    return answer({"detail": _sendable("; ".join(faults) + hint)}, 422)
 
 
 def _sendable(text: str) -> str:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from softgauge.api.parts import Body, Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import needs
-from softgauge.live.orders import add_lab_result
+from softgauge.live.orders import add_lab_result, withdraw_lab_result
 from softgauge_connectors.times import iso
 
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["laboratory"])
@@ -31,6 +31,16 @@ async def add_sample(
     return answer(
         await service.call(lambda: add_lab_result(service.plant, name, start, end, sample.value, who))
     )
+
+
+@router.delete("/lab")
+async def remove_sample(
+    who: Annotated[str, needs("lab")], name: SensorName, sampled_at: Moment, service: TheService
+) -> Response:
+    """Withdraw a wrong result. The bias is worked out again without it."""
+    at = millis(sampled_at, service)
+    await service.call(lambda: withdraw_lab_result(service.plant, name, at, who))
+    return answer({"withdrawn": iso(at)})
 
 
 @router.get("/lab", dependencies=[needs("read")])

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from softgauge.api.parts import Body, Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import Engineer, needs
-from softgauge.live.orders import add_mark, exclude, set_outage
+from softgauge.live.orders import add_mark, exclude, set_outage, withdraw_mark
 from softgauge.marks import OPEN, Mark
 from softgauge_connectors.settings import suggest
 from softgauge_connectors.times import iso
@@ -70,11 +70,19 @@ def list_marks(service: TheService) -> Response:
         marks = store.marks()
     rows = [
         {
+            "id": number,
             "kind": m.kind,
             "subject": m.subject,
             "start": iso(m.start),
             "end": None if m.until == OPEN else iso(m.until),
         }
-        for m in marks
+        for number, m in marks.items()
     ]
     return answer({"marks": rows})
+
+
+@router.delete("/maintenance/{number}")
+async def remove_mark(who: Engineer, number: int, service: TheService) -> Response:
+    """Withdraw a mark that was made by mistake."""
+    await service.call(lambda: withdraw_mark(service.plant, number, who))
+    return answer({"withdrawn": number})

@@ -11,7 +11,7 @@ router = APIRouter(prefix="/v1/sensors/{name}", tags=["models"])
 
 
 class Choice(Body):
-    version: int | None = Field(None, ge=1, lt=2**31, description="For pin; by default the one that serves.")
+    version: int | None = Field(None, ge=1, lt=2**31, description="For pin and rollback, to name a version.")
 
 
 @router.get("/models", dependencies=[needs("read")])

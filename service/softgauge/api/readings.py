@@ -44,8 +44,9 @@ async def push_readings(push: Push, service: TheService) -> Response:
         number = value if value is not None and math.isfinite(value) else math.nan
         good = each.get("good", True) and not math.isnan(number)
         readings.append(Reading(each["tag"], millis(each["time"], service), number, good))
+    closed = max((forecast.issued_at for forecast in service.forecasts.values()), default=0)
     await service.push(readings)
-    return answer({"stored": len(readings)})
+    return answer({"stored": len(readings), "late": sum(reading.time <= closed for reading in readings)})
 
 
 def _check_pushable(config: Config, tag: str) -> None:

@@ -23,7 +23,7 @@ def model(
     config: ConfigFile,
     sensor: Annotated[str, typer.Argument(metavar="SENSOR")],
     version: Annotated[
-        int | None, typer.Option(min=1, help="For pin; by default the one that serves.")
+        int | None, typer.Option(min=1, help="For pin and rollback, to name a version.")
     ] = None,
 ) -> None:
     """List a sensor's model versions, or pin, roll back, pause or rebuild its network.

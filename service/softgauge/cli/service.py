@@ -9,6 +9,7 @@ import typer
 from softgauge.cli.console import ConfigFile, progress
 from softgauge.cli.files import Files, parse_time, read_files, takes_files
 from softgauge_connectors.errors import InputError
+from softgauge_models.errors import DataError
 
 if TYPE_CHECKING:
     from softgauge.config import Config
@@ -60,8 +61,8 @@ def train(config: ConfigFile, sensor: Chosen = None) -> None:
             try:
                 with progress(f"Training {name}") as report:
                     trained, attempt = train_from_store(plant, name, store, in_process(plant), report)
-            except InputError as error:
-                faults.append(str(error))
+            except (InputError, DataError) as error:
+                faults.append(str(error) if isinstance(error, InputError) else f"sensor {name}: {error}")
                 continue
             print(f"{name}: version {attempt.version}. {attempt.why}")
             _print_response(trained)

@@ -20,7 +20,7 @@ _FROZEN, _SPIKE, _STEP = Reason.FROZEN.value, Reason.SPIKE.value, Reason.STEP.va
 _LEARNED = -1.0
 _KNOWN = 10
 """Changes from which their mean is believed."""
-_RAW, _RUN, _USUAL_RUN, _CHANGE, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _UNSEEN = range(10)
+_RAW, _RUN, _USUAL_RUN, _SCATTER, _CHANGE, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _UNSEEN = range(11)
 
 
 class Checks:
@@ -62,27 +62,35 @@ def _check(
             if fault in (_FROZEN, _SPIKE):
                 table[row, column] = np.nan
             if column == 0 and limit:
-                suspect[row] = state[_RUN] > max(2.0, 4 * state[_USUAL_RUN] - 3)
+                suspect[row] = state[_RUN] > max(2.0, _believed_run(state) / 2 - 3)
+
+
+@kernel
+def _believed_run(state: Floats) -> float:
+    """Eight usual runs, and more where their length scatters, as it does when a meter reads coarsely."""
+    return float(min(8 * state[_USUAL_RUN], 120.0) + min(24 * max(state[_SCATTER] - 0.5, 0.0), 120.0))
 
 
 @kernel
 def _freezes(value: float, limit: float, state: Floats) -> bool:
-    """Count the run of repeats. A learned limit is 8 usual runs, so slow and coarse meters are believed."""
-    learned = min(8 * state[_USUAL_RUN], 120.0)
+    """Count the run of repeats. A run that ends teaches what is usual, up to the length that was believed."""
+    learned = _believed_run(state)
     longest = learned if limit == _LEARNED else limit or np.inf
     share = THAW if state[_RUN] >= longest else FLICKER
     if abs(value - state[_RAW]) <= (share * state[_CHANGE] if state[_CHANGES] >= _KNOWN else 0):
         state[_RUN] += 1
     else:
         if state[_RUN]:
-            state[_USUAL_RUN] += 0.05 * (min(state[_RUN], learned) - state[_USUAL_RUN])
+            surprise = min(state[_RUN], learned) - state[_USUAL_RUN]
+            state[_USUAL_RUN] += 0.05 * surprise
+            state[_SCATTER] += 0.02 * (abs(surprise) - state[_SCATTER])
         state[_RAW], state[_RUN] = value, 1
     return bool(state[_RUN] >= longest)
 
 
 @kernel
 def _jump(value: float, size: float, memory: int, state: Floats) -> int:
-    """A jump is a spike until a new value lies on the same side; then it is a step. A repeat tells nothing."""
+    """A jump is a spike until a new value lies on the same side; then it is a step."""
     change, far, new = value - state[_LAST], size * state[_CHANGE], state[_RUN] == 1
     if state[_UNSEEN] > memory + 1:
         state[_LEVEL], state[_STEPPED] = value, 0

@@ -108,7 +108,7 @@ class Sensor:
             raise InputError(
                 f"sensor {self.name}: training needs {needed:,} periods of {period} with the plant running "
                 f"and {target} good, and the history has {have:,}; add history"
-                f"{'' if have else ', and check the range of the target and the running conditions'}"
+                f"{'' if have else ', and check the running conditions and its range and max_age'}"
             )
         return rows
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from softgauge_connectors.errors import InputError
 from softgauge_models.networks.network import Network
 
 KEPT = 6
@@ -68,10 +67,6 @@ class Shelf:
         }
 
     def before_serving(self) -> int:
-        """Give the version that a rollback by hand returns to."""
-        older = [number for number in self.versions.kept if number < self.versions.serving]
-        if not older:
-            raise InputError(
-                f"no version older than {self.versions.serving} is kept, so there is none to roll back to"
-            )
-        return self.versions.previous or older[-1]
+        """Give the version that a rollback by hand returns to, or 0 if there is none."""
+        older = (number for number in self.versions.kept if number < self.versions.serving)
+        return self.versions.previous or max(older, default=0)

@@ -49,7 +49,9 @@ def change_model(plant: Plant, name: str, action: ModelAction, version: int | No
         if versions.pinned:
             raise Conflict(f"version {versions.serving} is pinned; unpin it first")
         sensor.trainable()
-    number = shelf.before_serving() if action == "rollback" else version or versions.serving
+    number = version or (shelf.before_serving() if action == "rollback" else versions.serving)
+    if action == "rollback" and not number:
+        raise Conflict(f"no version older than {versions.serving} is kept, so there is none to roll back to")
     if action in ("pin", "rollback") and number not in versions.kept:
         raise Conflict(
             f"version {number} is not kept; choose from {versions.kept or 'none: no network is trained yet'}"
@@ -85,7 +87,7 @@ def add_lab_result(plant: Plant, name: str, start: int, end: int, value: float, 
     _check_span(plant, start, end)
     if any(result.sampled_at == start for result in store.lab_results(target)):
         raise Conflict(f"this sample is repeated: a result for {iso(start)} is stored already")
-    for mark in store.marks():
+    for mark in store.marks().values():
         if (mark.kind, mark.subject) == ("recalibration", target) and start < mark.start:
             raise InputError(f"the sample was taken before {target} was recalibrated, at {iso(mark.start)}")
     result = match(sensor.settings, sensor.vetted(), start, end, value)
@@ -100,12 +102,29 @@ def add_lab_result(plant: Plant, name: str, start: int, end: int, value: float, 
     return {"value": value, "meter": result.meter, "bias": sensor.bias}
 
 
+def withdraw_lab_result(plant: Plant, name: str, sampled_at: int, who: str) -> None:
+    with plant.recorder.writing() as store:
+        if not store.remove_lab_result(plant.config.sensors[name].target, sampled_at):
+            raise Conflict(f"no result of {name} was sampled at {iso(sampled_at)}")
+        store.audit.add(plant.audit(who, "lab withdrawn", name, {"sampled_at": iso(sampled_at)}))
+    _heed(plant)
+
+
+def withdraw_mark(plant: Plant, number: int, who: str) -> None:
+    with plant.recorder.writing() as store:
+        if (mark := store.marks().get(number)) is None:
+            raise Conflict(f"there is no mark {number}; GET /v1/maintenance lists them")
+        store.remove_mark(number)
+        store.audit.add(plant.audit(who, f"{mark.kind} withdrawn", mark.subject, {"start": iso(mark.start)}))
+    _heed(plant)
+
+
 def set_outage(plant: Plant, tag: str, out_of_service: bool, who: str) -> None:
     with plant.recorder.writing() as store:
         if not out_of_service:
             store.end_outage(tag, plant.now())
         elif not any(
-            (mark.kind, mark.subject, mark.until) == ("outage", tag, OPEN) for mark in store.marks()
+            (mark.kind, mark.subject, mark.until) == ("outage", tag, OPEN) for mark in store.marks().values()
         ):
             store.add_mark(Mark("outage", tag, plant.now() + 1))
         store.audit.add(plant.audit(who, "maintenance", tag, {"out_of_service": out_of_service}))
@@ -132,7 +151,8 @@ def exclude(plant: Plant, name: str, start: int, end: int, rebuild: bool, who: s
         if rebuild:
             change_model(plant, name, "rebuild", None, who)
     except InputError as error:
-        raise Conflict(f"the period is excluded, but the model cannot be rebuilt: {error}") from None
+        undo = "DELETE /v1/maintenance/<id> undoes the exclusion"
+        raise Conflict(f"the period is excluded, but no rebuild can start: {error}; {undo}") from None
 
 
 def _heed(plant: Plant) -> None:

@@ -76,9 +76,16 @@ class Store:
     def add_lab_result(self, tag: str, result: LabResult) -> None:
         self._database.execute("INSERT INTO lab VALUES (?, ?, ?, ?, ?)", (tag, *astuple(result)))
 
-    def marks(self) -> list[Mark]:
-        query = "SELECT kind, subject, start, until FROM marks ORDER BY id"
-        return [Mark(*row) for row in self._database.execute(query)]
+    def remove_lab_result(self, tag: str, sampled_at: int) -> bool:
+        query = "DELETE FROM lab WHERE tag = ? AND sampled_at = ?"
+        return self._database.execute(query, (tag, sampled_at)).rowcount > 0
+
+    def marks(self) -> dict[int, Mark]:
+        query = "SELECT id, kind, subject, start, until FROM marks ORDER BY id"
+        return {number: Mark(*row) for number, *row in self._database.execute(query)}
+
+    def remove_mark(self, number: int) -> None:
+        self._database.execute("DELETE FROM marks WHERE id = ?", (number,))
 
     def add_mark(self, mark: Mark) -> None:
         self._database.execute("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?)", astuple(mark))
