@@ -1,6 +1,6 @@
 #!/bin/sh
 # Build the image with no engine and no registry, and get forecasts from it as its own user.
-# Needs root, debootstrap and buildah, and a PYTHON of Debian 12's version, 3.11.
+# Needs root, debootstrap, buildah with netavark, and a PYTHON of Debian 12's version, 3.11.
 set -eu
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -14,11 +14,11 @@ export CONTAINERS_CONF="$work/containers.conf" BUILDAH_ISOLATION=chroot BUILDAH_
 buildah() { command buildah --root "$work/storage" --runroot "$work/run" --storage-driver vfs "$@"; }
 policy=--signature-policy="$work/policy.json"
 
-sh "$root/deploy/wheels.sh" "$work/wheels"
+base=$(buildah from "$policy" scratch)
+PIP_QUIET=1 sh "$root/deploy/wheels.sh" "$work/wheels"
 "${PYTHON:-python3}" -m pip download --quiet --dest "$work/wheels" hatchling
 
 debootstrap --variant=minbase --include=python3,python3-venv bookworm "$work/debian" > "$work/debootstrap.log"
-base=$(buildah from "$policy" scratch)
 buildah add --quiet "$base" "$work/debian" /
 buildah commit "$policy" --quiet --rm "$base" localhost/base
 

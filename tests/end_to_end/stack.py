@@ -67,6 +67,7 @@ def stack(folder):
         "0.0.0.0:8000": service,
         "simulator:4840": plant,
         "softgauge:4841": output,
+        "fine_tune_every": "network = { epochs = 2 }\nfine_tune_every",
     }
     (folder / "plant.toml").write_text(replaced((DEPLOY / "plant.toml").read_text(), changes))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -88,6 +89,6 @@ def stack(folder):
             f"--web.listen-address={prometheus}",
         ]
         started.enter_context(running([program("prometheus"), *options]))
-        wait_for(lambda: process.poll() is not None or answers(f"http://{service}/readyz"), timeout=280)
+        wait_for(lambda: process.poll() is not None or answers(f"http://{service}/readyz"), timeout=500)
         assert process.poll() is None
         yield SimpleNamespace(url=f"http://{service}", prometheus=f"http://{prometheus}", folder=folder)

@@ -22,7 +22,8 @@ def passes(name, *arguments):
 
 
 def test_the_dashboards_are_what_their_source_builds():
-    assert {path: path.read_text(encoding="utf-8") for path in files()} == files(), "run make dashboards"
+    stored = {path: path.read_text(encoding="utf-8") for path in files()}
+    assert stored == files(), "run python -m deploy.grafana.build"
 
 
 def test_the_rules_name_only_metrics_that_exist():

@@ -1,4 +1,4 @@
-"""The page, against many sensors on the wall clock, as the service freezes, dies and returns."""
+"""The page, against a gauge and many sensors on the wall clock, as the service freezes, dies and returns."""
 
 import re
 import threading
@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from softgauge_connectors.times import iso, wall_clock
 from tests.end_to_end.browser import chromium, opened
 from tests.service.harness import Served, write_config
+from tests.service.thz_lab import laboratory, unmarked
 
 pytestmark = pytest.mark.full
 
@@ -20,9 +21,15 @@ NUMBER = re.compile(r"\d")
 
 
 @pytest.fixture
-def config(tmp_path):
+def lab(tmp_path_factory):
+    return laboratory(tmp_path_factory.getbasetemp())
+
+
+@pytest.fixture
+def config(tmp_path, lab):
     other = '[sensors.line-{}]\nmodel = "de-lstm"\ntarget = "raw_ash"\nperiod = "2s"\nhorizon = "10s"\n'
     more = "".join(map(other.format, range(1, SENSORS)))
+    more += f"[gauges.belt]\ncalibration = '{lab / 'real.cal'}'\nreference = '{lab / 'air.txt'}'\n"
     return write_config(tmp_path, clock="wall", period=2000, more=more)
 
 
@@ -35,13 +42,17 @@ def feed(served, stop):
             served.http.post("/v1/readings", json={"readings": readings})
 
 
-def test_a_value_never_outlives_its_service(config):
+def test_a_value_never_outlives_its_service(config, lab):
     with chromium() as browser, Served(config) as served, opened(browser, served.url) as page:
         stop, process = threading.Event(), psutil.Process(served.process.pid)
         feeder = threading.Thread(target=feed, args=(served, stop))
         feeder.start()
         ash, lost = page.locator("[data-name=ash]"), page.locator("#lost")
         try:
+            belt, scan = page.locator("[data-name=belt]"), unmarked(lab / "scans" / "g015_p1_s1.txt")
+            expect(belt.locator(".reasons")).to_have_text("No scan has been measured yet")
+            result = served.http.post("/v1/gauges/belt/scans", content=scan).json()
+            expect(belt.locator(".value")).to_have_text(f"{result['value']:.2f}")
             expect(ash.locator(".value")).to_have_text(NUMBER)
             process.suspend()
             expect(ash.locator(".reasons")).to_have_text("No new result has been issued in time")
@@ -62,7 +73,7 @@ def test_a_value_never_outlives_its_service(config):
         config.write_text(config.read_text().replace("line-1]", "renamed]"))
         with Served(config):
             expect(page.locator("[data-name=renamed] .badge")).to_have_text("✕ Bad")
-            expect(page.locator(".card")).to_have_count(SENSORS)
+            expect(page.locator(".card")).to_have_count(SENSORS + 1)
             assert 0 < page.locator(".trend svg").count() < SENSORS / 2  # only those on the screen
             page.locator("#search").fill("LINE-3")
             expect(page.locator(".card:visible")).to_have_count(11)
