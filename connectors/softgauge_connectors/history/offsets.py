@@ -10,6 +10,7 @@ from softgauge_connectors.history.table import Table
 from softgauge_connectors.history.words import Kind
 
 _ZONE = rf"(?i)(?<!Etc/)(UTC|GMT)(?!(?!time|date)[a-z]) ?({OFFSET})?"
+"""`Etc/GMT-1` is a zone's name, whose sign runs the other way."""
 _REGION = re.compile(r"(Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)(/[A-Z][\w+-]+)+")
 _TITLE = re.compile(r"(?i)\W*(time ?zone|时区|(all )?time(stamp)?s( are)? in)\W+(?P<zone>\S+( ?[-+][\d:]+)?)")
 _CLOCK = re.compile(r"(?<![-+\d])\d\d?:\d\d")
@@ -25,6 +26,7 @@ def stated_offset(sample: Sample, column: int) -> int:
 
 
 def check_named_zone(table: Table, sample: Sample, column: int, given: str | None) -> None:
+    """Refuse a header that names another zone than the one given."""
     for text in _about_times(sample, column):
         if (named := _REGION.search(text)) and given not in (None, named[0]) and not re.search(_ZONE, text):
             raise InputError(
@@ -36,10 +38,11 @@ def check_named_zone(table: Table, sample: Sample, column: int, given: str | Non
 def _about_times(sample: Sample, column: int) -> Iterator[str]:
     """Give what stands over the times, and titles that state a zone, but not when the file was saved."""
     for row in reversed(sample.header):
+        cell, alone = row[column], sum(map(bool, row.cells)) == 1
         if title := _TITLE.fullmatch(" ".join(row.cells).strip()):
             yield title["zone"]
-        elif not _CLOCK.search(row[column]) and (sum(map(bool, row.cells)) > 1 or len(row[column]) < 12):
-            yield row[column]
+        elif re.fullmatch(_ZONE, cell.strip("()[]")) or not (alone or _CLOCK.search(cell)):
+            yield cell
 
 
 def holds_offsets(sample: Sample, column: int) -> bool:

@@ -11,6 +11,7 @@ import orjson
 from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.spectrometer.columns import pick_columns, read_titles
 from softgauge_connectors.spectrometer.scan import Scan, length_in, trace
 
 _SIMULATED = "Simulated by softgauge"
@@ -21,10 +22,6 @@ _SPOILT = re.compile(r"(?i)|[-+\d].*|[^#%]*\d\.\d.*|nan|inf(inity)?|#?n/a|#\S+[!
 """A time that is lost or garbled, as against the name of a setting."""
 _PLAIN_SIGNS = {'"': "", "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " "}
 _MOST_HEADER_LINES = 1000
-_SPECTRUM = re.compile(r"freq|wavenumber|^\W*(f\W+)?[tg]hz\W*$")
-_TIME = re.compile(r"time|delay|zeit|^t\b|^ps$")
-_UNIT = re.compile(r"(?<![a-z])(fs|ps|ns|[muµμ]m)(?![a-z])")
-_PS_PER_UNIT = {"fs": 1e-3, "ps": 1.0, "ns": 1e3}
 
 
 def decode(content: bytes) -> str:
@@ -54,8 +51,8 @@ def parse_text(name: str, content: bytes) -> Scan:
     if header and _is_damaged_row(header[-1], separator, rows):
         raise _not_a_row(name, len(above) - above[::-1].index(header[-1]), header[-1], rows.shape[1])
 
-    titles = _titles(header, separator, rows.shape[1])
-    time, signal, reference = _columns(name, titles, rows)
+    titles = read_titles(header, separator, rows.shape[1])
+    time, signal, reference = pick_columns(name, titles, rows)
     stated = next((line for line in header if re.match(r"(?i)(?!.*(?<![a-z])ref(?!r)).*thickness", line)), "")
     return Scan(
         name,
@@ -110,8 +107,8 @@ def _is_damaged_row(line: str, separator: str | None, rows: NDArray[np.float64])
     """The line above the rows is one of them if its time leads up to theirs, or only its time is spoilt."""
     first, *rest = (cell.strip().replace(",", ".") for cell in line.split(separator))
     if time := re.match(_NUMBER, first):
-        step = rows[1, 0] - rows[0, 0]
-        if abs(float(time[0]) + step - rows[0, 0]) < abs(step) / 2:
+        start, after = rows[:2, 0].tolist()
+        if abs(float(time[0]) - 2 * start + after) < abs(after - start) / 2:
             return True
     numbers = len(rest) == rows.shape[1] - 1 and all(re.fullmatch(_NUMBER, cell) for cell in rest)
     return numbers and bool(_SPOILT.fullmatch(first))
@@ -174,41 +171,3 @@ def _cut_short(lines: list[str]) -> bool:
 
 def _truncated(name: str, line: int) -> InputError:
     return InputError(f"{name} stops in the middle of line {line}; it is truncated, or still being written")
-
-
-def _titles(header: list[str], separator: str | None, width: int) -> list[str]:
-    """Give each column's title in lower case, joined with a row of units where there is one."""
-    titles = [""] * width
-    for line in header[:-3:-1]:
-        cells = re.split(re.escape(separator) if separator else r"\s+(?![\[(])", line.lower().strip("#% "))
-        cells = [cell.strip() for cell in cells if cell.strip()]
-        if len(cells) == width - 1 > 1:
-            cells.insert(0, "")  # a data frame's index has no title
-        if len(cells) != width:
-            break
-        titles = [f"{cell} {title}".strip() for cell, title in zip(cells, titles, strict=True)]
-        if any(_TIME.search(title) or _SPECTRUM.search(title) for title in titles):
-            break
-    return titles
-
-
-def _columns(
-    name: str, titles: list[str], rows: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64] | None]:
-    """Pick the time, the signal, and the reference that a Toptica file carries."""
-    if any(_SPECTRUM.search(title) for title in titles):
-        raise InputError(f"{name} holds a spectrum, not a waveform; export the time trace instead")
-    clock = next((place for place, title in enumerate(titles) if _TIME.search(title)), 0)
-    others = [place for place in range(len(titles)) if place != clock]
-    references = [place for place in others if titles[place].startswith("ref") and len(others) > 1]
-    signals = [place for place in others if place not in references]
-    if len(signals) > 1:
-        signals = [place for place in signals if re.search("signal|sample|field|amplitude", titles[place])]
-    if len(signals) != 1:
-        raise InputError(f"{name} has {len(titles)} columns; title one 'Time' and one 'Signal', or keep two")
-    unit = "steps of the stage" if re.search("position|stage", titles[clock]) else "ps"
-    unit = match[1] if (match := _UNIT.search(titles[clock])) else unit
-    if unit not in _PS_PER_UNIT:
-        raise InputError(f"{name} gives the delay in {unit}; export it as a time in ps")
-    reference = rows[:, references[0]] if references and rows[:, references[0]].any() else None
-    return rows[:, clock] * _PS_PER_UNIT[unit], rows[:, signals[0]], reference

@@ -18,7 +18,7 @@ from softgauge_models.thz.transmission import (
     transmit,
 )
 
-_BATCH = 16
+_BATCH = 24
 """Scans transformed together: enough to spread NumPy's overhead, and few enough to stay in the cache."""
 
 
