@@ -2,7 +2,8 @@
 
 python -m benchmarks.site [MINUTES [SENSORS]]
 
-Each has a full buffer of two weeks. It takes 66 minutes for every sensor's fine-tune to come and take effect.
+Each has a full buffer of two weeks. All of their fine-tunes fall due in the first minute, which is the worst
+case: in normal running they are spread over the hour.
 """
 
 import sys
@@ -15,6 +16,7 @@ import psutil
 
 from benchmarks.plants import prepare, site_readings, write_site
 from softgauge.store import Store
+from softgauge.store.models import ModelFiles
 from softgauge_connectors.times import wall_clock
 from tests.service.harness import MINUTE, Served
 from tests.support import free_port
@@ -28,7 +30,14 @@ def timed_call(served, path):
     return time.perf_counter() - started, response
 
 
-def main(minutes=66, count=500):
+def make_due(config):
+    for name in config.sensors:
+        files = ModelFiles(config.service.state_dir, name)
+        state, facts = files.load()
+        files.save({}, state, facts | {"schedule": {}}, facts["versions"]["kept"])
+
+
+def main(minutes=10, count=500):
     url = f"opc.tcp://127.0.0.1:{free_port()}"
     server = f'[outputs.scada]\nkind = "opcua-server"\nurl = "{url}"\nsecurity = "none"'
     total = STORED + minutes + 30
@@ -36,6 +45,7 @@ def main(minutes=66, count=500):
         path = write_site(Path(folder), count, clock="wall", more=server)
         start = (wall_clock() // MINUTE - STORED + 1) * MINUTE
         config = prepare(path, STORED, total, start)
+        make_due(config)
         started = time.perf_counter()
         with Served(path) as served:
             print(f"{count} sensors: started in {time.perf_counter() - started:.0f} s")
@@ -66,8 +76,13 @@ def main(minutes=66, count=500):
     print(f"{count * minutes - qualities.total()} cycles missed in {minutes} minutes: {dict(qualities)}")
     print(f"longest cycle over all sensors: {max(cycles):.2f} s; peak memory {peak / 1e9:.2f} GB, target 2.5")
     jobs = [job for job in jobs if job.detail["outcome"] != "trained"]
-    outcomes, tuned = Counter(job.detail["outcome"] for job in jobs), len({job.subject for job in jobs})
-    print(f"{tuned} of {count} sensors fine-tuned: {dict(outcomes)}, {worked:.0f} CPU s in all")
+    firsts = {job.subject: job.time for job in jobs}  # newest first, so each sensor's oldest stays
+    took, outcomes = (
+        (max(firsts.values()) - span[0]) // MINUTE,
+        Counter(job.detail["outcome"] for job in jobs),
+    )
+    print(f"{len(firsts)} of {count} sensors fine-tuned within {took} minutes: {dict(outcomes)}")
+    print(f"the workers took {worked:.0f} CPU s")
 
 
 if __name__ == "__main__":

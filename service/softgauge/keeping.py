@@ -58,7 +58,7 @@ def train_from_store(
 ) -> tuple[Sensor, Attempt]:
     """Train on every stored row but the last, from which the service will then forecast."""
     note_scales(config, store)
-    now = newest_reading(config, store)
+    now = max(store.readings.newest(config.tags).values(), default=None)
     sensor = _recalled(
         config, name, store, trainer, None if now is None else now - config.sensors[name].period
     )
@@ -102,10 +102,6 @@ def heed_store(sensor: Sensor, store: Store) -> None:
     since = max(recalibrations, default=EARLIEST)
     results = [result for result in store.lab_results(sensor.settings.target) if result.sampled_at >= since]
     sensor.bias = filtered_bias(sensor.settings.lab, results)
-
-
-def newest_reading(config: Config, store: Store) -> int | None:
-    return max((span[1] for tag in config.tags if (span := store.readings.span(tag))), default=None)
 
 
 def load_network(files: ModelFiles, version: int) -> Network:
@@ -157,7 +153,6 @@ def _restore_versions(sensor: Sensor, versions: Versions, files: ModelFiles) -> 
             versions.serving = versions.serving or number
         except DataError as error:
             log.warning("%s", error)
-            versions.kept.remove(number)
     if versions.previous == versions.serving or versions.previous not in shelf.networks:
         versions.previous = 0
     if versions.serving != wanted:

@@ -1,7 +1,9 @@
-"""What people tell a sensor: spans of maintenance, and laboratory results."""
+"""What people tell a sensor: orders for its model, spans of maintenance, and laboratory results."""
 
 from dataclasses import dataclass
 from typing import Literal
+
+ModelAction = Literal["pin", "unpin", "rollback", "pause", "resume", "rebuild"]
 
 OPEN = 2**62
 """The end of a mark that has not ended."""
@@ -19,6 +21,10 @@ class Mark:
     subject: str
     start: int
     until: int = OPEN
+
+    def stamps(self, period: int) -> tuple[int, int]:
+        """Give the first and last rows that hold readings from the span."""
+        return -(-self.start // period), -(-self.until // period)
 
 
 @dataclass(frozen=True)

@@ -10,21 +10,32 @@ log = logging.getLogger(__name__)
 
 
 def note_scales(config: Config, store: Store) -> None:
-    """Mask such a tag's readings so far, and its lab results. A first unit or a first source is no change."""
+    """Mask such a tag's readings so far, and its lab results."""
     known = store.note("scales") or {}
-    scales = {name: [tag.unit, tag.source and [tag.scale, tag.offset]] for name, tag in config.tags.items()}
-    changed = {name: scale for name, scale in scales.items() if known.get(name) != scale}
-    if not changed:
+    scales = {
+        name: {
+            "unit": tag.unit,
+            "range": tag.range and list(tag.range),
+            "scaling": tag.source and [tag.scale, tag.offset],
+        }
+        for name, tag in config.tags.items()
+    }
+    if known | scales == known:
         return
     with store.transaction():
-        for name in changed.keys() & known.keys():
-            differs = any(
-                old and new and old != new for old, new in zip(known[name], changed[name], strict=True)
-            )
-            if differs and (span := store.readings.span(name)):
+        for name in scales.keys() & known.keys():
+            if _rescaled(known[name], scales[name]) and (span := store.readings.span(name)):
                 log.warning(
-                    "tag %s has a new unit or scaling, so its readings so far are not used again", name
+                    "tag %s has a new unit or scaling, so its readings so far are masked; if they are still "
+                    "right, withdraw its marks with DELETE /v1/maintenance/<id>, and restart",
+                    name,
                 )
                 store.add_mark(Mark("outage", name, *span))
                 store.add_mark(Mark("recalibration", name, span[1], span[1]))
-        store.set_note("scales", known | changed)
+        store.set_note("scales", known | scales)
+
+
+def _rescaled(old: dict[str, object], new: dict[str, object]) -> bool:
+    """A first unit or a first source is no change, and nor is a unit spelled anew beside the same range."""
+    changed = {key for key in new if old[key] and new[key] and old[key] != new[key]}
+    return "scaling" in changed or ("unit" in changed and not (old["range"] and old["range"] == new["range"]))

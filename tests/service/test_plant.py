@@ -108,6 +108,13 @@ def test_readings_and_lab_results_in_an_old_unit_are_not_used(trained):
     assert (last.reasons, last.model_version, last.lab_corrected) == (("warming_up",), 0, None)
 
 
+def test_a_unit_spelled_anew_keeps_the_history(trained):
+    path = write_config(trained)
+    path.write_text(path.read_text().replace('unit = "%"', 'unit = "wt%"'))
+    with running(path) as plant:
+        assert plant.cycle()[-1].quality == "good"
+
+
 def test_an_order_that_cannot_be_stored_changes_nothing(trained):
     (trained / "state/sensors/ash/partial").mkdir()
     with running(write_config(trained)) as plant:

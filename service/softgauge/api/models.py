@@ -5,7 +5,8 @@ from pydantic import Field
 
 from softgauge.api.parts import Body, SensorName, TheService, answer
 from softgauge.api.tokens import Engineer, needs
-from softgauge.live.orders import ModelAction, change_model, describe_models
+from softgauge.live.orders import change_model, describe_models
+from softgauge.marks import ModelAction
 
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["models"])
 

@@ -10,12 +10,13 @@ import typer
 
 from softgauge.cli.console import ConfigFile
 from softgauge.cli.service import sensor_names
+from softgauge.marks import ModelAction
 from softgauge_connectors.errors import InputError
 
 if TYPE_CHECKING:
     from softgauge.config.service import ServiceSettings
 
-Action = Literal["list", "pin", "unpin", "rollback", "pause", "resume", "rebuild"]
+Action = Literal["list", ModelAction]
 
 
 def model(

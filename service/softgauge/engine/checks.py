@@ -12,7 +12,7 @@ from softgauge_models.arrays import Bools, Floats, Ints, kernel
 SPIKE_SIZE = 7.0
 """A spike, in mean changes from one reading to the next: 8 standard deviations of Gaussian noise."""
 FLICKER = 0.05
-"""A change this small, in mean changes, is a repeat: a dead meter's analogue input still flickers."""
+"""A change this small, in the mean changes of quiet times, is a repeat: a dead meter's analogue input still flickers."""
 THAW = 0.5
 """The change that ends a freeze."""
 
@@ -20,7 +20,9 @@ _FROZEN, _SPIKE, _STEP = Reason.FROZEN.value, Reason.SPIKE.value, Reason.STEP.va
 _LEARNED = -1.0
 _KNOWN = 10
 """Changes from which their mean is believed."""
-_RAW, _RUN, _USUAL_RUN, _SCATTER, _CHANGE, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _UNSEEN = range(11)
+_RAW, _RUN, _USUAL_RUN, _SCATTER, _CHANGE, _QUIET, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _UNSEEN = range(
+    12
+)
 
 
 class Checks:
@@ -77,7 +79,7 @@ def _freezes(value: float, limit: float, state: Floats) -> bool:
     learned = _believed_run(state)
     longest = learned if limit == _LEARNED else limit or np.inf
     share = THAW if state[_RUN] >= longest else FLICKER
-    if abs(value - state[_RAW]) <= (share * state[_CHANGE] if state[_CHANGES] >= _KNOWN else 0):
+    if abs(value - state[_RAW]) <= (share * state[_QUIET] if state[_CHANGES] >= _KNOWN else 0):
         state[_RUN] += 1
     else:
         if state[_RUN]:
@@ -93,7 +95,7 @@ def _jump(value: float, size: float, memory: int, state: Floats) -> int:
     """A jump is a spike until a new value lies on the same side; then it is a step."""
     change, far, new = value - state[_LAST], size * state[_CHANGE], state[_RUN] == 1
     if state[_UNSEEN] > memory + 1:
-        state[_LEVEL], state[_STEPPED] = value, 0
+        state[_LEVEL], state[_STEPPED] = value, 4 if state[_JUMP] else 0
     elif size and state[_CHANGES] >= _KNOWN and abs(change) > far and abs(value - state[_LEVEL]) > far:
         confirmed, state[_JUMP] = new and change * state[_JUMP] > 0, change
         if new:
@@ -104,6 +106,8 @@ def _jump(value: float, size: float, memory: int, state: Floats) -> int:
     elif new:
         state[_CHANGES] += 1
         state[_CHANGE] += (abs(change) - state[_CHANGE]) * max(0.02, 1 / state[_CHANGES])
+        # Slow to rise, or after a noisy spell the mended meter's changes would all pass for flicker.
+        state[_QUIET] = min(state[_CHANGE], 1.0002 * state[_QUIET] if state[_CHANGES] > 50 else np.inf)
     state[_LAST], state[_JUMP], state[_UNSEEN] = value, 0, 0
     state[_LEVEL] += 0.3 * (value - state[_LEVEL])
     if new or state[_RUN] > 120:

@@ -52,7 +52,7 @@ class Intake:
         """Outages and recalibrations of its columns."""
         self._running = Running(settings, self.columns)
         self._checks = Checks(tags, settings.period, self._running.carry_on)
-        self._after_recalibration = (self._running.settle + settings.steps) * settings.period
+        self._after_recalibration = self._running.settle + settings.steps
         self._switched_off: dict[int, bool] = {}
         self._switches = [
             (column, self.columns.index(tag.maintenance))
@@ -103,8 +103,8 @@ class Intake:
                 yield self.columns.index(mark.subject), rows
 
     def _during(self, mark: Mark, longer: int, stamps: Ints) -> slice | None:
-        """Give the rows that hold readings from a mark's span."""
-        first, last = (-(-time // self.grid.period) for time in (mark.start, mark.until + longer))
-        if not len(stamps) or last < stamps[0]:
+        """Give the rows that hold readings from a mark's span, and `longer` more."""
+        first, last = mark.stamps(self.grid.period)
+        if not len(stamps) or last + longer < stamps[0]:
             return None
-        return slice(*stamps.searchsorted((first, last + 1)))
+        return slice(*stamps.searchsorted((first, last + longer + 1)))

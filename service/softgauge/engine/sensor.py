@@ -123,7 +123,7 @@ class Sensor:
             return rows
         table, learnable = rows.table.copy(), rows.learnable.copy()
         for mark in self._barred:
-            first, last = (-(-time // self.settings.period) for time in (mark.start, mark.until))
+            first, last = mark.stamps(self.settings.period)
             start, end, clear = rows.stamps.searchsorted((first, last + 1, last + 1 + self._window))
             table[start:end], learnable[start:clear] = np.nan, False  # no window may reach into the span
         return replace(rows, table=table, learnable=learnable)

@@ -2,19 +2,17 @@
 
 from copy import deepcopy
 from dataclasses import asdict, replace
-from typing import Any, Literal
+from typing import Any
 
 from softgauge.engine import Sensor
 from softgauge.engine.lab import match
 from softgauge.keeping import heed_store, load_network
 from softgauge.live.plant import SKEW, Plant
 from softgauge.live.recorder import StorageFault
-from softgauge.marks import OPEN, Mark
+from softgauge.marks import OPEN, Mark, ModelAction
 from softgauge.store.models import ModelFiles
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import iso
-
-ModelAction = Literal["pin", "unpin", "rollback", "pause", "resume", "rebuild"]
 
 
 class Conflict(InputError):

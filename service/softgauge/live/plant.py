@@ -36,7 +36,7 @@ class Plant:
         self.recorder = Recorder(store)
         self.recorder.attempt("the database", store.readings.fold)
         self.recorder.attempt("the database", lambda: note_scales(config, store))
-        self.newest = {tag: span[1] for tag in config.tags if (span := store.readings.span(tag))}
+        self.newest = store.readings.newest(config.tags)
         """The time of each tag's newest reading."""
         self.posts = {name: Post(config, name, self.recorder, trainer) for name in config.sensors}
         self.cycle_seconds = 0.0

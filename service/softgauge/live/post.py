@@ -57,28 +57,22 @@ class Post:
         if row == self._row:
             return []
         opening, self._row = self._row is None, row
+        if self._retry_at is not None and 0 < self._retry_at - row <= RETRY * period:
+            return self._issue([self.refusal(row, Reason.FAILED)])
         try:
             forecasts = self._advance(now, row)
+            stored = self._recorder.store.forecasts.at(self.name, row) if row <= self._published else None
         except Exception:
-            if self.stopping:
-                self.sensor = None
-                raise Stopping(
-                    "the service is stopping; the readings are stored, and its next start takes them"
-                ) from None
-            log.exception("sensor %s failed, and will be reopened; the others carry on", self.name)
             self.sensor, self._retry_at = None, row + RETRY * period
-            forecasts = []
-        if self.sensor is None:
-            forecasts = [self.refusal(row, Reason.FAILED)]
-        if row <= self._published:
-            if stored := self._recorder.store.forecasts.at(self.name, row):
-                return [stored if opening else self.refusal(row, Reason.CLOCK)]
-            forecasts = forecasts[-1:]
-        else:
-            forecasts = [each for each in forecasts if each.issued_at > self._published]
-        self._recorder.forecasts.extend(forecasts)
-        self._published = max(self._published, row)
-        return forecasts or [self.refusal(row, Reason.CLOCK if row < self._published else Reason.SETTLING)]
+            if self.stopping:
+                raise Stopping("the service is stopping; its next start takes the stored readings") from None
+            log.exception("sensor %s failed, and will be reopened; the others carry on", self.name)
+            return self._issue([self.refusal(row, Reason.FAILED)])
+        if stored and opening:
+            return [stored]
+        if stored or not forecasts:
+            return [self.refusal(row, Reason.CLOCK)]
+        return self._issue([each for each in forecasts if each.issued_at > self._published] or forecasts[-1:])
 
     def refusal(self, row: int, reason: Reason) -> Forecast:
         version = self.sensor.learning.shelf.versions.serving if self.sensor else 0
@@ -108,10 +102,13 @@ class Post:
         self.outdated, self._retry_at, self._saved_at = False, None, self.sensor.closed_at or 0
         return self.sensor
 
+    def _issue(self, forecasts: list[Forecast]) -> list[Forecast]:
+        self._recorder.forecasts.extend(forecasts)
+        self._published = max(self._published, forecasts[-1].issued_at)
+        return forecasts
+
     def _advance(self, now: int, row: int) -> list[Forecast]:
         sensor, period = self.sensor, self.settings.period
-        if sensor is None and self._retry_at is not None and 0 < self._retry_at - row <= RETRY * period:
-            return []
         if sensor is None or (sensor.closed_at or 0) > row + RETRY * period or self._can_take_history(sensor):
             sensor = self.open(now)
             if self._wall or self._recorder.store.note("pushed") != now:  # else a push was cut short

@@ -49,6 +49,7 @@ def serve(config: Config) -> None:
 async def _run(config: Config, store: Store, trainer: Trainer, tokens: Tokens) -> None:
     service = Service(config, store, trainer)
     server = _Server(service, tokens)
+    log.info("opening %d sensors from %s", len(config.sensors), config.service.state_dir)
     await service.start()
     gc.freeze()  # a full collection would otherwise walk every imported module, and stall the polls
     running = asyncio.create_task(service.run())

@@ -78,6 +78,10 @@ class Readings:
         ).fetchone()
         return None if first is None else (first, last)
 
+    def newest(self, tags: Iterable[str]) -> dict[str, int]:
+        """Give the time of the newest reading, for each of the tags that has one."""
+        return {tag: span[1] for tag in tags if (span := self.span(tag))}
+
     def fold(self) -> None:
         """Move the journal into chunks."""
         with transaction(self._database):

@@ -90,6 +90,24 @@ def test_a_dead_meter_is_caught_at_its_rail_or_through_its_flicker(run, dead, do
     assert not learnable[2:].any()
 
 
+def test_a_meter_that_was_noisy_is_believed_once_it_is_mended(tmp_path):
+    ash = washery(2880)["clean_ash"].copy()
+    ash[600:840] += np.random.default_rng(0).normal(0, 3, 240)
+    _, block = checked_rows(
+        load_config(write_config(tmp_path)), "ash", timed(washery(2880) | {"clean_ash": ash})
+    )
+    assert (block.faults[860:, 0] == 0).mean() > 0.98
+
+
+def test_a_slow_meter_that_sticks_at_its_rail_is_never_believed(tmp_path):
+    ash = washery(2880)["clean_ash"][::10].repeat(10)
+    ash[2000:] = 4
+    _, block = checked_rows(
+        load_config(write_config(tmp_path)), "ash", timed(washery(2880) | {"clean_ash": ash})
+    )
+    assert block.faults[2000:, 0].all()
+
+
 def test_silence_does_not_confirm_a_spike(run):
     forecasts, _ = run(("clean_ash", 0, 1, 16), ("clean_ash", 1, 30, MISSING))
     assert "g" not in qualities(forecasts[:30])
