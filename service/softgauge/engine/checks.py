@@ -12,7 +12,7 @@ from softgauge_models.arrays import Bools, Floats, Ints, kernel
 SPIKE_SIZE = 7.0
 """A spike, in mean changes from one reading to the next: 8 standard deviations of Gaussian noise."""
 FLICKER = 0.05
-"""A change this small, in the mean changes of quiet times, is a repeat: a dead meter's analogue input still flickers."""
+"""A change of this share of the quiet mean change is a repeat: a dead meter's input still flickers."""
 THAW = 0.5
 """The change that ends a freeze."""
 
