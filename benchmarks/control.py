@@ -1,24 +1,24 @@
 """Seven simulated days under an operator, a tuned PI controller and softgauge's advice.
 
-python -m benchmarks.control [DAYS]
+python -m benchmarks.control [FINE_TUNE_EVERY]
 """
 
 import copy
 import math
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from softgauge.simulator import Operator, Thickener, Washery, operate
 from tests.closed_loop import Advised, run
 
-DAY = 1440
+DAY, DAYS = 1440, 7
 HISTORY = 4 * DAY
 PLANTS = ((20, 12), (28, 16), (40, 20))
 SEEDS = (11, 12)
+ENDS = (slice(DAY), slice(-DAY, None))
 
 
 class Pi:
@@ -58,47 +58,41 @@ def tuned_pi(plant, minutes, max_move):
     return trial(minimize(lambda logs: trial(logs).rms, start, method="Nelder-Mead", options=options).x)
 
 
-def compare(plant, minutes):
+def compare(plant, minutes, fine_tune_every):
+    """Give one line for each way of steering the same plant through the same days."""
     washery = isinstance(plant, Washery)
     operated = copy.deepcopy(plant)
     operate(operated, HISTORY)
-    runs = {"PI": tuned_pi(operated, minutes, 0.005 if washery else 1)}
-    runs["operator"] = run(operated, Operator(operated), minutes)
+    pi = tuned_pi(operated, minutes, 0.005 if washery else 1)
+    lines = [line("operator", run(operated, Operator(operated), minutes), pi), line("tuned PI", pi, pi)]
     variants = {"advice": {}, "advice, no raw ash": {"inputs": ["density"]}} if washery else {"advice": {}}
     for name, changes in variants.items():
         twin = copy.deepcopy(plant)
-        advised = Advised(twin, HISTORY, **changes)
-        runs[name] = run(twin, advised, minutes)
-        runs[name].response = advised.sensor.forecaster.loop.response
-    return runs
+        advised = Advised(twin, HISTORY, fine_tune_every=fine_tune_every, **changes)
+        result, found = run(twin, advised, minutes), advised.sensor.forecaster.loop.response
+        given = np.isfinite(result.advice[np.isfinite(result.error)]).mean()
+        response = f"gain {found.gain:.3g}, dead time {found.dead_time}" if found else "no response"
+        lines.append(f"{line(name, result, pi)}  advised {given:.1%}; {response}")
+    return lines
 
 
-def main(days=7):
+def line(name, result, pi):
+    ends = "".join(f"{result[day].rms:8.3f} ({result[day].rms / pi[day].rms:.2f})" for day in ENDS)
+    scores = f"{result.rms:6.3f}{result.rms / pi.rms:7.2f}{result.within(0.25):13.1%}"
+    return f"  {name:20}{scores}{result.travel / DAYS:14.2f}{ends}"
+
+
+def main(fine_tune_every="1h"):
     cases = {
         f"gain {gain}, dead time {dead_time}, seed {seed}": Washery(seed, gain=gain, dead_time=dead_time)
-        for gain, dead_time in PLANTS
         for seed in SEEDS
-    } | {f"thickener, seed {seed}": Thickener(seed) for seed in SEEDS}
-    print(f"{'':22}    RMS  of PI  within 0.25  travel a day  first day, last day (of PI)")
-    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        for case, runs in zip(
-            cases, pool.map(compare, cases.values(), [days * DAY] * len(cases)), strict=True
-        ):
-            print(case)
-            pi = runs["PI"]
-            for name, result in runs.items():
-                ends = (
-                    f"{result[d].rms:.3f} ({result[d].rms / pi[d].rms:.2f})"
-                    for d in (np.s_[:DAY], np.s_[-DAY:])
-                )
-                found = getattr(result, "response", None)
-                print(
-                    f"  {name:20} {result.rms:6.3f} {result.rms / pi.rms:6.2f} {result.within(0.25):12.1%}"
-                    f" {result.travel / days:13.2f}  {', '.join(ends)}",
-                    f" found {found.gain:.3g}, {found.dead_time} min, lag {found.lag:.1f}" if found else "",
-                    flush=True,
-                )
+        for gain, dead_time in PLANTS
+    } | {f"thickener, seed {SEEDS[0]}": Thickener(SEEDS[0])}
+    print(f"{'':22}   RMS  of PI  within 0.25  travel a day      first day       last day")
+    for case, plant in cases.items():
+        print(case, *compare(plant, DAYS * DAY, fine_tune_every), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    with threadpool_limits(1):
+        main(*sys.argv[1:])
