@@ -93,6 +93,7 @@ def test_too_little_history_is_skipped(length):
     assert once(learned(), lagged_plant(LENGTH, 1)[:length]).outcome == "skipped"
 
 
+@SLOW
 def test_an_input_that_was_dead_in_training_is_taken_up_once_it_moves():
     history, unseen = lagged_plant(LENGTH, 1), lagged_plant(1300, 9)
     blind = train(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from softgauge_models.errors import DataError
 from softgauge_models.networks.examples import CHUNK, Examples
@@ -60,6 +61,29 @@ def _loss(paths: Tensor, truth: Tensor, kind: Loss) -> Tensor:
     return nn.functional.smooth_l1_loss(paths, truth, beta=ROUNDING)
 
 
+class _AdamW:
+    """Torch's AdamW, called as a function: its class imports the compiler, which costs each worker 80 MB."""
+
+    def __init__(self, weights: list[nn.Parameter], schedule: Schedule) -> None:
+        self._weights: list[Tensor] = [each for each in weights if each.requires_grad]
+        self._schedule = schedule
+        self._gradients, *self._moments = ([torch.zeros_like(w) for w in self._weights] for _ in range(3))
+        self._counts = [each.new_zeros(()) for each in self._weights]
+
+    def step(self, loss: Tensor) -> None:
+        for weights, gradient in zip(self._weights, self._gradients, strict=True):
+            weights.grad = gradient.zero_()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
+        first, second = self._moments
+        with torch.no_grad():
+            adamw(
+                self._weights, self._gradients, first, second, [], self._counts,
+                lr=self._schedule.learning_rate, weight_decay=self._schedule.weight_decay,
+                beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False, fused=True,
+            )  # fmt: skip
+
+
 def _descend(module: nn.Module, examples: Examples, schedule: Schedule, seed: int) -> Iterator[nn.Module]:
     """Take one step of Adam after another, and give the moving average of the weights that it has visited.
 
@@ -67,9 +91,7 @@ def _descend(module: nn.Module, examples: Examples, schedule: Schedule, seed: in
     """
     average = copy.deepcopy(module)
     weights, means = list(module.parameters()), [each.data for each in average.parameters()]
-    optimiser = torch.optim.AdamW(
-        weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
+    optimiser = _AdamW(weights, schedule)
     pruned = readouts(module) if schedule.penalty else []
     generator = torch.Generator().manual_seed(seed)
     for step in range(schedule.steps):
@@ -77,10 +99,7 @@ def _descend(module: nn.Module, examples: Examples, schedule: Schedule, seed: in
         loss = _loss(module(batch.steps), batch.truth, schedule.loss)
         for readout in pruned:
             loss = loss + schedule.penalty * (readout.square().mean(dim=0) + 1e-8).sqrt().sum()
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-        optimiser.step()
+        optimiser.step(loss)
         for mean, each in zip(means, weights, strict=True):
             mean.lerp_(each.data, 5 / (step + 5))
         yield average
