@@ -5,18 +5,8 @@ import sys
 
 import pytest
 
-from tests.service.harness import TOKEN, Served, write_config
+from tests.service.harness import KNOWN_LOOP, TOKEN, Served, write_config
 
-CONTROL = """
-[sensors.ash.control]
-input = "density"
-direction = "raises"
-setpoint = 10.9
-limits = [1.36, 1.54]
-max_move = 0.005
-gain = 28
-dead_time = "16min"
-"""
 REAL_NAMES = '[parameters]\n"path.name" = "ash"\n"path.tag" = "clean_ash"\n'
 
 
@@ -25,7 +15,7 @@ def test_no_request_gets_a_500(trained):
     (trained / "schemathesis.toml").write_text(
         REAL_NAMES + '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "4xx", 503]\n'
     )
-    with Served(write_config(trained, more=CONTROL)) as served:
+    with Served(write_config(trained, more=KNOWN_LOOP)) as served:
         command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"]
         command += ["run", f"{served.url}/openapi.json", "--checks", "not_a_server_error", "--seed", "1"]
         command += ["--header", f"Authorization: Bearer {TOKEN}", "--exclude-path", "/v1/stream"]

@@ -44,6 +44,18 @@ network = {{ epochs = 6 }}
 {more}
 """
 
+KNOWN_LOOP = """
+[sensors.ash.control]
+input = "density"
+direction = "raises"
+setpoint = 10.9
+limits = [1.36, 1.54]
+max_move = 0.005
+gain = 28
+dead_time = "16min"
+lag = "1min"
+"""
+
 
 def write_config(folder, *, clock="data", period=MINUTE, service="", more=""):
     """`service` adds lines to `[service]`; `more` adds lines to the sensor, and then any other tables."""
