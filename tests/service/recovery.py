@@ -1,6 +1,7 @@
 """Change a simulated washery under a trained sensor, for the recovery test and the accuracy benchmark."""
 
 import copy
+from unittest.mock import patch
 
 import numpy as np
 
@@ -48,7 +49,9 @@ def _operate(plant, operator, sensor, minutes):
     return now
 
 
+@patch("softgauge.simulator.washery._SEAM_MINUTES", np.inf)
 def _errors(plant, operator, sensor, minutes, fine_tune):
+    """The seam does not change by itself meanwhile, which would be a second change to recover from."""
     steps = sensor.settings.steps
     issued = list(sensor.advance(_operate(plant, operator, sensor, minutes + steps), learn=fine_tune))
     values = np.concatenate([each.outlook.value[:, -1] for each in issued])

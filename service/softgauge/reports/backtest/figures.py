@@ -22,7 +22,7 @@ _LINES: dict[str, dict[str, Any]] = {
     MOVING_MEAN: {"color": GREY, "width": 2, "dash": "dash"},
     UNTUNED: {"color": ORANGE, "width": 1.3, "dash": "dot"},
 }
-_OTHERS = (ORANGE, GREEN, "#7b5ea7", RED, "#6b8e23", "#d277a8")
+_OTHERS = (ORANGE, GREEN, "#7b5ea7", RED, "#6b8e23", "#d277a8", "#7a5230")
 
 
 def draw(scores: Scores) -> dict[str, go.Figure]:
