@@ -9,29 +9,19 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.end_to_end.browser import chromium, opened, points
-from tests.service.harness import DAY, MINUTE, START, Served, rows, store_history, write_config
+from tests.service.harness import DAY, KNOWN_LOOP, MINUTE, START, Served, rows, store_history, write_config
 from tests.support import wait_for
 
 pytestmark = pytest.mark.full
 
 MARKUP = "<img src=x onerror=alert(1)>$&"
 TOKENS = {"SOFTGAUGE_READ_TOKEN": "reader", "LAB": "chemist"}
-MORE = """
+MORE = f"""
 spec = [9, 13]
 fine_tune_every = "1d"
-
-[sensors.ash.control]
-input = "density"
-direction = "raises"
-setpoint = 10.9
-limits = [1.36, 1.54]
-max_move = 0.005
-gain = 28
-dead_time = "16min"
-lag = "1min"
-
+{KNOWN_LOOP}
 [tokens.laboratory]
-secret = { env = "LAB" }
+secret = {{ env = "LAB" }}
 scopes = ["lab"]
 """
 
