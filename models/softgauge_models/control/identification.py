@@ -57,6 +57,9 @@ def identify(
     found = np.array([response.gain, response.dead_time, response.lag])
     low, high = np.percentile(draws, [2.5, 97.5], axis=0)
     intervals = np.column_stack([np.minimum(low, found), np.maximum(high, found)])
+    # Only some lags are tried, so the truth may lie anywhere up to the next ones.
+    below, above = np.searchsorted(free.lags, intervals[2] + [-1e-9, 1e-9]) + np.array([-1, 0])
+    intervals[2] = free.lags[max(below, 0)], free.lags[min(above, len(free.lags) - 1)]
     _check(response, draws, given, longest)
     return Identified(
         response if given.gain is None else replace(response, gain=given.gain),
