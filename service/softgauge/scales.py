@@ -1,6 +1,7 @@
 """Notice when a tag's unit or scaling changes, since its stored readings are then in another scale."""
 
 import logging
+from collections.abc import Mapping
 
 from softgauge.config import Config
 from softgauge.marks import Mark
@@ -35,7 +36,7 @@ def note_scales(config: Config, store: Store) -> None:
         store.set_note("scales", known | scales)
 
 
-def _rescaled(old: dict[str, object], new: dict[str, object]) -> bool:
+def _rescaled(old: Mapping[str, object], new: Mapping[str, object]) -> bool:
     """A first unit or a first source is no change, and nor is a unit spelled anew beside the same range."""
     changed = {key for key in new if old[key] and new[key] and old[key] != new[key]}
     return "scaling" in changed or ("unit" in changed and not (old["range"] and old["range"] == new["range"]))
