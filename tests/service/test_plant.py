@@ -90,6 +90,8 @@ def test_a_damaged_checkpoint_is_trained_again(trained):
 
 def test_a_model_trained_for_other_inputs_is_never_served(trained):
     path = write_config(trained)
+    with running(path) as plant:
+        assert feed(plant, 1440, 1442)[-1].model_version == 1
     path.write_text(path.read_text().replace('"density", "raw_ash"', '"raw_ash", "density"'))
     with running(path) as plant:
         assert [forecast.model_version for forecast in plant.cycle()] == [2]

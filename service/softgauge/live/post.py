@@ -20,6 +20,7 @@ RETRY = 10
 """Periods before a failed sensor is reopened. A clock set back by more than this reopens it too."""
 CHECKPOINT_EVERY = 120
 """Rows between checkpoints while no job ends."""
+_LEVELS = {"failed": logging.ERROR, "rolled_back": logging.WARNING, "trained": logging.INFO}
 
 
 class Stopping(Exception):
@@ -69,7 +70,9 @@ class Post:
             log.exception("sensor %s failed, and will be reopened; the others carry on", self.name)
             return self._issue([self.refusal(row, Reason.FAILED)])
         if stored and opening:
-            return [stored]
+            # After a change of config, what was stored came from a model that no longer applies.
+            kept = self.sensor.learning.shelf.versions.kept if self.sensor else []
+            return forecasts[-1:] if forecasts and stored.model_version not in kept else [stored]
         if stored or not forecasts:
             return [self.refusal(row, Reason.CLOCK)]
         return self._issue([each for each in forecasts if each.issued_at > self._published] or forecasts[-1:])
@@ -119,18 +122,9 @@ class Post:
         self.scores = sensor.forecaster.ensemble.scores()
         for attempt in sensor.learning.attempts[ended:]:
             self.outcomes[attempt.outcome] += 1
-            level = {"failed": logging.ERROR, "rolled_back": logging.WARNING, "trained": logging.INFO}
-            log.log(
-                level.get(attempt.outcome, logging.DEBUG),
-                "sensor %s, %s: %s, and version %d serves. %s",
-                *(
-                    self.name,
-                    iso(attempt.time),
-                    attempt.outcome.replace("_", " "),
-                    attempt.version,
-                    attempt.why,
-                ),
-            )
+            result = f"{attempt.outcome.replace('_', ' ')}, and version {attempt.version} serves"
+            level = _LEVELS.get(attempt.outcome, logging.DEBUG)
+            log.log(level, "sensor %s, %s: %s. %s", self.name, iso(attempt.time), result, attempt.why)
         return forecasts
 
     def _can_take_history(self, sensor: Sensor) -> bool:
