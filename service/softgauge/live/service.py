@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
@@ -40,13 +40,7 @@ class Service:
         self.sources = build_sources(config, self.deliver, self.plant.newest.get, self._backfill)
         self.forecasts: dict[str, Forecast] = {}
         """Each sensor's newest forecast as issued. Ask the board whether it still stands."""
-        self.tasks: list[Callable[[], Coroutine[None, None, None]]] = [
-            source.run for source in self.sources.values()
-        ]
-        """What runs beside the clock until the service stops."""
-        self.tasks += [output.run for output in self.board.outputs.values()]
         self.gauges = {name: Gauge(name, self) for name in config.gauges}
-        self.tasks += [gauge.run for gauge in self.gauges.values()]
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._trainer = trainer
         self._inbox: list[Reading] = []
@@ -93,8 +87,11 @@ class Service:
     async def run(self) -> None:
         """Run until cancelled."""
         async with asyncio.TaskGroup() as group:
-            for task in (self._keep_time, self._watch_expiry, *self.tasks):
-                group.create_task(task())
+            group.create_task(self._keep_time())
+            group.create_task(self._watch_expiry())
+            for parts in (self.sources, self.board.outputs, self.gauges):
+                for part in parts.values():
+                    group.create_task(part.run())
 
     def interrupt(self) -> None:
         """End the streams, any training, and any cycle that waits for it."""
