@@ -1,5 +1,9 @@
-"""A state folder that release 0.1.0 wrote must open, whole, in every later release."""
+"""A state folder that release 0.1.0 wrote must open, whole, in every later release.
 
+`state_format_1_forecasts.jsonl` has that release's own forecasts and advice for the next forty minutes.
+"""
+
+import json
 import shutil
 from pathlib import Path
 
@@ -13,24 +17,51 @@ from softgauge.store import Store
 from softgauge_connectors.reading import Reading
 from tests.service.harness import MINUTE, START
 
+FIXTURE = Path(__file__).with_name("state_format_1")
+GOLDEN = [
+    json.loads(line) for line in FIXTURE.with_name("state_format_1_forecasts.jsonl").read_text().splitlines()
+]
 
-def test_format_1_opens_whole_and_forecasts_without_training(tmp_path, caplog):
-    folder = shutil.copytree(Path(__file__).with_name("state_format_1"), tmp_path / "state")
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(FIXTURE, tmp_path / "state")
+
+
+@pytest.mark.parametrize("write", [False, True])
+def test_format_1_opens_whole(folder, write):
+    with Store(folder, write=write) as store:
+        assert [len(store.readings.series(tag)) for tag in ("clean_ash", "density")] == [610, 610]
+        forecasts = list(store.forecasts.between("ash"))
+        assert [len(each.path) for each in forecasts] == [4] * 11
+        assert (forecasts[-1].advice.input, list(forecasts[-1].inputs)) == ("density", ["density"])
+        assert [mark.kind for mark in store.marks().values()] == ["exclusion"]
+        assert [result.value for result in store.lab_results("clean_ash")] == [11.5]
+        assert {entry.who for entry in store.audit.entries()} == {"softgauge", "laboratory", "engineer"}
+
+
+def test_format_1_goes_on_with_the_forecasts_and_advice_that_its_release_gave(folder, caplog):
     config = load_config(folder / "plant.toml")
     with Store(folder) as store:
-        assert [len(store.readings.series(tag)) for tag in config.tags] == [610, 610]
-        assert [len(each.path) for each in store.forecasts.between("ash")] == [4] * 11
-        assert [mark.kind for mark in store.marks().values()] == ["exclusion"]
-        assert {entry.who for entry in store.audit.entries()} == {"softgauge", "laboratory", "engineer"}
         plant = Plant(config, store, in_process(config))
-        before = plant.cycle()
-        plant.push(
-            [Reading(tag, START + 610 * MINUTE, store.readings.series(tag).value[-2]) for tag in config.tags]
-        )
-        ash, medium = plant.cycle()
+        plant.cycle()
+        for row in GOLDEN:
+            time = START + row["minute"] * MINUTE
+            plant.push([Reading(tag, time, value) for tag, value in row["readings"].items()])
+            for forecast, name in zip(plant.cycle(), config.sensors, strict=True):
+                golden = row[name]
+                ours = {
+                    "model_version": forecast.model_version,
+                    "lower": forecast.lower,
+                    "upper": forecast.upper,
+                    "network": forecast.members[config.sensors[name].model]["value"],
+                    "advice": forecast.advice and forecast.advice.value,
+                    "lab_corrected": forecast.lab_corrected,
+                }
+                assert forecast.quality == golden["quality"]
+                assert forecast.path[:, 0] == pytest.approx(golden["path"], rel=3e-6)
+                for key, value in ours.items():
+                    assert value == (golden[key] and pytest.approx(golden[key], rel=3e-6)), key
+            plant.keep_up()
         assert describe_models(plant, "ash")["pinned"]
-    assert [(each.quality, each.model_version) for each in (ash, medium)] == [("good", 1)] * 2
-    assert [ash.value, medium.value] == pytest.approx([each.value for each in before], rel=0.02)
-    assert ash.lab_corrected - ash.value == pytest.approx(before[0].lab_corrected - before[0].value, abs=1e-4)
-    assert ash.advice.value == pytest.approx(before[0].advice.value, abs=0.0051)
     assert not caplog.records
