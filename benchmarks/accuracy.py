@@ -15,10 +15,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from softgauge.backtest import ForecastsFile, run_backtest
-from softgauge.replay import trained_before
-from softgauge.reports.backtest.evidence import block_length, gain, later
-from softgauge_models.ensemble import baselines, blend, linear, rescaled, ripple, smoother
+from softgauge.backtest.evidence import block_length, gain, later
+from softgauge.backtest.run import ForecastsFile, run_backtest
+from softgauge.engine.replay import trained_before
+from softgauge_models.ensemble import baselines, blend
+from softgauge_models.members import linear, rescaled, ripple, smoother
 from tests.models.ensemble_runs import outlook_of
 from tests.service.histories import STARTS, load, member_rows
 from tests.service.recovery import CHANGES, errors_around_changes, ratio

@@ -12,11 +12,11 @@ import torch
 
 from benchmarks.plain import AshStack, DeLstm
 from benchmarks.plants import prepare, simulated, site_readings, write_site
-from softgauge.keeping import reopen
-from softgauge.replay import in_process
+from softgauge.engine.replay import in_process
 from softgauge.store import Store
+from softgauge.store.checkpoints import reopen
 from softgauge_connectors.reading import Reading
-from softgauge_models.networks.gate import fine_tune
+from softgauge_models.networks.fine_tuning.gate import fine_tune
 from tests.service.harness import MINUTE, START
 
 STORED, LIVE, MONTH = 4320, 1200, 43_200

@@ -8,11 +8,11 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from softgauge.api.exposition import exposition
 from softgauge.api.metrics import collect
-from softgauge.api.series import exposition
 from softgauge.config import load_config
+from softgauge.engine.replay import in_process
 from softgauge.live.service import Service
-from softgauge.replay import in_process
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading
 from tests.service.harness import timed, washery, write_config

@@ -13,8 +13,8 @@ from softgauge.cli.files import Files, parse_time, read_files
 from softgauge.config import load_config
 from softgauge.study.rows import set_exam
 from softgauge_connectors.history.options import Options
-from softgauge_models.member import History
-from softgauge_models.networks.examples import usable
+from softgauge_models.history import History
+from softgauge_models.networks.samples import usable
 from softgauge_models.networks.settings import NetworkSettings
 from softgauge_models.networks.training import train
 from tests.models.hours import hourly

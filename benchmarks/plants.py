@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from softgauge.config import load_config
-from softgauge.keeping import train_from_store
-from softgauge.replay import in_process
+from softgauge.engine.replay import in_process
 from softgauge.simulator import Thickener, Washery, operate
 from softgauge.store import Store
+from softgauge.store.checkpoints import train_from_store
 from softgauge.store.models import ModelFiles
 from tests.service.harness import MINUTE, START, timed
 from tests.support import free_port

@@ -8,7 +8,7 @@ import numpy as np
 
 from softgauge.config import Config
 from softgauge.engine import Sensor
-from softgauge.replay import in_process
+from softgauge.engine.replay import in_process
 from softgauge.simulator import Washery, as_series, operate
 from softgauge_connectors.reading import Reading
 

@@ -11,10 +11,10 @@ import pytest
 from distributed import Client
 
 from softgauge.config.service import TrainingSettings
+from softgauge.live.workers import Inline, Workers
 from softgauge.study.jobs import configured
 from softgauge.study.run import tune
-from softgauge.workers import Inline, Workers
-from softgauge_models.networks.gate import fine_tune
+from softgauge_models.networks.fine_tuning.gate import fine_tune
 from softgauge_models.networks.training import train
 from tests.service.study.exams import small_exam
 from tests.support import free_port, wait_for

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from deploy.grafana.build import files
-from softgauge.api.series import HELP
+from softgauge.api.exposition import HELP
 from tests.end_to_end.stack import DEPLOY, SECRETS, compose_config, prometheus_config
 from tests.support import ROOT, program
 

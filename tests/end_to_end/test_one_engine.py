@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from softgauge.config import load_config
-from softgauge.replay import replay, trained_before
+from softgauge.engine.replay import replay, trained_before
 from softgauge.store import Store
 from softgauge_connectors.reading import Series
 from softgauge_connectors.times import iso

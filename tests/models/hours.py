@@ -1,6 +1,6 @@
 """Hour after hour of fine-tuning, and hours of garbage to put in its way."""
 
-from softgauge_models.networks.gate import fine_tune
+from softgauge_models.networks.fine_tuning.gate import fine_tune
 from tests.models.lagged_plant import DEAD_TIME, lagged_plant
 
 GARBAGE = (

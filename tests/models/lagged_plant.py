@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from softgauge_models.member import History
+from softgauge_models.history import History
 
 DEAD_TIME = 16
 NOISE = 0.08

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 
+from softgauge_models.comparisons.baselines import Rival, train_rival
 from softgauge_models.comparisons.dense import Dense, pretrain
 from softgauge_models.comparisons.leaking import filtered, reconstruct
-from softgauge_models.comparisons.rivals import Rival, train_rival
-from softgauge_models.member import History
+from softgauge_models.history import History
 from softgauge_models.networks.layers import initialise
 from softgauge_models.networks.settings import PRESETS, NetworkSettings
 

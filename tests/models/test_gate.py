@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 
-from softgauge_models.networks import candidates, gate
-from softgauge_models.networks.examples import Framing, reserved
-from softgauge_models.networks.gains import GainChange, restate
+from softgauge_models.networks.fine_tuning import candidates, gate
+from softgauge_models.networks.fine_tuning.gains import GainChange, restate
 from softgauge_models.networks.network import Network
+from softgauge_models.networks.samples import Framing, reserved
 from softgauge_models.networks.settings import NetworkSettings
 from softgauge_models.networks.training import train
 from tests.models.hours import GARBAGE, hourly, spoil

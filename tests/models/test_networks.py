@@ -12,10 +12,10 @@ from pydantic import ValidationError
 
 from softgauge_models.errors import DataError
 from softgauge_models.networks import modes
-from softgauge_models.networks.examples import Framing, measure_scales, reserved
 from softgauge_models.networks.features import cut_windows, extract, step_widths
 from softgauge_models.networks.layers import PeepholeLstm, build
 from softgauge_models.networks.network import Network
+from softgauge_models.networks.samples import Framing, measure_scales, reserved
 from softgauge_models.networks.settings import NetworkSettings, design, lookback
 from softgauge_models.networks.training import train
 from tests.models.lagged_plant import DEAD_TIME, history_of, lagged_plant, mean_error

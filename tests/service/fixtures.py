@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from softgauge.config import load_config
-from softgauge.keeping import train_from_store
-from softgauge.replay import in_process
+from softgauge.engine.replay import in_process
 from softgauge.store import Store
+from softgauge.store.checkpoints import train_from_store
 from tests.service.harness import rows, store_history, timed, washery, write_config
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from softgauge.cli.files import Files, parse_time, read_files
 from softgauge.config import load_config
-from softgauge.engine.running import STOPPED
-from softgauge.replay import checked_rows
+from softgauge.engine.intake.running import STOPPED
+from softgauge.engine.replay import checked_rows
 from softgauge_connectors.history.options import Options
 from tests.support import DATA
 

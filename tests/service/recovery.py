@@ -7,7 +7,7 @@ import numpy as np
 
 from softgauge.config import Config
 from softgauge.engine import Sensor
-from softgauge.replay import in_process
+from softgauge.engine.replay import in_process
 from softgauge.simulator import Operator, Washery, as_series, operate
 from tests.closed_loop import ASH, MINUTE, START, TAGS
 

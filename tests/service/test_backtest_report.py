@@ -6,14 +6,14 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from softgauge.backtest import Backtest
+from softgauge.backtest.crossings import Crossings, crossings
+from softgauge.backtest.evidence import gain
+from softgauge.backtest.report import write_backtest_report
+from softgauge.backtest.run import Backtest
+from softgauge.backtest.scores import score
+from softgauge.backtest.verdict import judge
 from softgauge.config.sensor import SensorSettings
-from softgauge.engine.versions import Attempt
-from softgauge.reports.backtest import write_backtest_report
-from softgauge.reports.backtest.crossings import Crossings, crossings
-from softgauge.reports.backtest.evidence import gain
-from softgauge.reports.backtest.scores import score
-from softgauge.reports.backtest.verdict import judge
+from softgauge.engine.training.registry import Attempt
 from tests.models.ensemble_runs import futures
 from tests.models.lagged_plant import lagged_plant
 

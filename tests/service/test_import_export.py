@@ -7,8 +7,8 @@ import pytest
 
 from softgauge.cli.files import Files, parse_time, read_files
 from softgauge.config import load_config
+from softgauge.engine.replay import checked_rows
 from softgauge.forecast import Advice, Forecast
-from softgauge.replay import checked_rows
 from softgauge.store import Store
 from softgauge.store.readings import Readings
 from softgauge_connectors.errors import InputError

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from softgauge.api.app import build_app
-from softgauge.api.series import HELP, exposition, labels
+from softgauge.api.exposition import HELP, exposition, labels
 from softgauge.api.tokens import Tokens
 from softgauge.config import load_config
-from softgauge.gangue.result import Result
+from softgauge.engine.replay import in_process
 from softgauge.live.recorder import StorageFault
 from softgauge.live.service import Service
-from softgauge.replay import in_process
 from softgauge.store import Store
+from softgauge.thz.result import Result
 from softgauge_connectors.reading import Reading
 from tests.service.harness import MINUTE, rows, write_config
 from tests.support import ROOT, program

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from softgauge.config import load_config
+from softgauge.engine.replay import in_process
 from softgauge.live import plant as plant_module
-from softgauge.live.orders import add_lab_result, change_model, describe_models
+from softgauge.live.commands import add_lab_result, change_model, describe_models
 from softgauge.live.plant import Plant
-from softgauge.live.post import Stopping
 from softgauge.live.recorder import StorageFault
-from softgauge.replay import in_process
+from softgauge.live.sensor_runner import Stopping
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading
 from tests.service.harness import DAY, HOUR, MINUTE, START, TAGS, washery, write_config

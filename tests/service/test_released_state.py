@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from softgauge.config import load_config
-from softgauge.live.orders import describe_models
+from softgauge.engine.replay import in_process
+from softgauge.live.commands import describe_models
 from softgauge.live.plant import Plant
-from softgauge.replay import in_process
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading
 from tests.service.harness import MINUTE, START

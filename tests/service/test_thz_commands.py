@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from softgauge.cli.thz import Model, app
-from softgauge.gangue.measure import load_calibration, measure
+from softgauge.thz.measure import load_calibration, measure
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.spectrometer import read_scan
 from softgauge_models.thz.regressors import MODELS

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from softgauge.config.service import TrainingSettings
-from softgauge.workers import Workers
+from softgauge.live.workers import Workers
 from tests.support import wait_for
 
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import cache
 
-from softgauge.gangue.experiment import read_experiment, write_experiment
-from softgauge.gangue.measure import save_calibration
+from softgauge.thz.experiment import read_experiment, write_experiment
+from softgauge.thz.measure import save_calibration
 from softgauge_models.thz.calibrating import calibrate
 from softgauge_models.thz.mixing import Physics
 

@@ -9,17 +9,17 @@ from pathlib import Path
 import pyarrow as pa
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.history.formats import open_tables
-from softgauge_connectors.history.layout import find_layout
-from softgauge_connectors.history.names import Names
+from softgauge_connectors.history.files.formats import open_tables
+from softgauge_connectors.history.files.table import MAX_FILE_BYTES, MAX_READINGS, refuse_past
+from softgauge_connectors.history.layout.layout import find_layout
+from softgauge_connectors.history.layout.names import Names
+from softgauge_connectors.history.layout.sample import take_sample
 from softgauge_connectors.history.options import Options, find_zone
-from softgauge_connectors.history.sample import take_sample
-from softgauge_connectors.history.scan import Scan
-from softgauge_connectors.history.sheet import Sheet
-from softgauge_connectors.history.stamps import NO_OFFSET
-from softgauge_connectors.history.table import MAX_FILE_BYTES, MAX_READINGS, refuse_past
-from softgauge_connectors.history.tally import Tally
-from softgauge_connectors.history.tracks import Piece, merge
+from softgauge_connectors.history.report import Tally
+from softgauge_connectors.history.times.stamps import NO_OFFSET
+from softgauge_connectors.history.values.merge import Piece, merge
+from softgauge_connectors.history.values.scan import Scan
+from softgauge_connectors.history.values.sheet import Sheet
 from softgauge_connectors.reading import Series
 
 

@@ -10,7 +10,7 @@ import aiomqtt
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.mqtt.broker import Client, explain, new_client, tls_context
 from softgauge_connectors.mqtt.settings import MqttSettings

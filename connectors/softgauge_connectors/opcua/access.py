@@ -10,8 +10,8 @@ from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
 from cryptography import x509
 
-from softgauge_connectors.complaints import Complaints
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.opcua.certificates import TrustList, fingerprint, first_certificate
 
 _REFUSED = (

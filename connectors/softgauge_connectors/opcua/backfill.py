@@ -10,7 +10,7 @@ import numpy as np
 from asyncua import ua
 from numpy.typing import NDArray
 
-from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.opcua.faults import explain
 from softgauge_connectors.opcua.history import HistoryRefused, Point, has_history, read_history
 from softgauge_connectors.opcua.session import Session

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import LoginRefused, explain, is_unreachable
 from softgauge_connectors.opcua.login import Login, discover

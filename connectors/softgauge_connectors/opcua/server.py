@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 from asyncua import Server, ua
 
-from softgauge_connectors.complaints import Complaints
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.opcua.access import GuardedServer, ReadOnly
 from softgauge_connectors.opcua.certificates import Certificates

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from asyncua import ua
 
-from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.opcua.backfill import Backfill, Newest, Store
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import LinkFault, explain, is_missing

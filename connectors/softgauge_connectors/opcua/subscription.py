@@ -8,7 +8,7 @@ from typing import Any
 
 from asyncua import ua
 
-from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.opcua.faults import LinkFault, is_good
 from softgauge_connectors.opcua.login import SESSION_TIMEOUT
 from softgauge_connectors.opcua.session import Session

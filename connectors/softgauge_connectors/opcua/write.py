@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from asyncua import ua
 
-from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import explain_status, is_good

@@ -7,10 +7,10 @@ from scipy.ndimage import convolve1d
 
 from softgauge_models.arrays import Floats
 from softgauge_models.emd import decompose
-from softgauge_models.networks.examples import Examples
 from softgauge_models.networks.fitting import Schedule, fit
 from softgauge_models.networks.layers import Forecaster, initialise
 from softgauge_models.networks.modes import DROPPED
+from softgauge_models.networks.samples import Examples
 from softgauge_models.networks.settings import Design, Reconstruction
 
 Paths = dict[Reconstruction, Floats]

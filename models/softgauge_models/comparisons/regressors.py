@@ -9,7 +9,7 @@ from sklearn.svm import SVR
 from torch import Tensor, nn
 
 from softgauge_models.errors import DataError
-from softgauge_models.networks.examples import Examples, spread
+from softgauge_models.networks.samples import Examples, spread
 
 ANCHORS = 5
 MOST_FOR_SVR = 2500

@@ -3,14 +3,14 @@
 import numpy as np
 
 from softgauge_models.arrays import Bools, Floats
-from softgauge_models.ensemble.features import EACH, OWN, Describer, Situation
-from softgauge_models.ensemble.last_value import LastValue, target_of
 from softgauge_models.ensemble.ledger import Arrivals, Examples
-from softgauge_models.ensemble.linear import MATERIAL, Linear, Temper
-from softgauge_models.ensemble.norms import Norms
-from softgauge_models.ensemble.rescaled import Rescaled
-from softgauge_models.ensemble.smoother import Smoother
-from softgauge_models.member import Member
+from softgauge_models.history import Member
+from softgauge_models.members.features import EACH, OWN, Describer, Situation
+from softgauge_models.members.last_value import LastValue, target_of
+from softgauge_models.members.linear import MATERIAL, Linear, Temper
+from softgauge_models.members.ranges import Norms
+from softgauge_models.members.rescaled import Rescaled
+from softgauge_models.members.smoother import Smoother
 
 REFIT_EVERY = 30
 """Usable rows."""

@@ -7,12 +7,12 @@ import numpy as np
 from softgauge_models.arrays import Bools, Floats, Ints, State
 from softgauge_models.ensemble.baselines import Baselines
 from softgauge_models.ensemble.blend import LAST_VALUE, NETWORK, SMOOTHER, Blend
+from softgauge_models.ensemble.forecast import Outlook
 from softgauge_models.ensemble.interval import Interval
-from softgauge_models.ensemble.last_value import LOOKBACK, newest, target_of
 from softgauge_models.ensemble.ledger import Ledger
-from softgauge_models.ensemble.outlook import Outlook
 from softgauge_models.ensemble.scoreboard import LiveScores, Scoreboard
 from softgauge_models.errors import DataError
+from softgauge_models.members.last_value import LOOKBACK, newest, target_of
 
 STAND_INS = 32
 """For this many rows without the target, the members take each one-step forecast for its reading."""

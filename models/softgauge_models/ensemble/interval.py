@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softgauge_models.arrays import Floats, Ints, kernel
-from softgauge_models.ensemble.last_value import LOOKBACK
 from softgauge_models.ensemble.ledger import Arrivals, evidence
+from softgauge_models.members.last_value import LOOKBACK
 
 MISSES = 0.05
 PACE = 0.012

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge_models.arrays import Bools, Floats, Ints, kernel
-from softgauge_models.ensemble.features import Situation
+from softgauge_models.members.features import Situation
 
 
 def evidence(horizon: int) -> Floats:

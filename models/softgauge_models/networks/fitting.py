@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from softgauge_models.errors import DataError
-from softgauge_models.networks.examples import CHUNK, Examples
 from softgauge_models.networks.layers import readouts
+from softgauge_models.networks.samples import CHUNK, Examples
 from softgauge_models.networks.settings import Design, Loss
 
 Progress = Callable[[float], None]

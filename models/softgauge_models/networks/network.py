@@ -14,10 +14,10 @@ from torch import Tensor, nn
 
 from softgauge_models.arrays import Floats
 from softgauge_models.errors import DataError
-from softgauge_models.networks.examples import CHUNK, Framing
 from softgauge_models.networks.features import cut_windows, extract
-from softgauge_models.networks.gains import GainChange
+from softgauge_models.networks.fine_tuning.gains import GainChange
 from softgauge_models.networks.layers import build
+from softgauge_models.networks.samples import CHUNK, Framing
 from softgauge_models.networks.settings import Design
 
 FORMAT = 1

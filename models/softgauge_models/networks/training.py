@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge_models.errors import DataError
-from softgauge_models.member import History
-from softgauge_models.networks.examples import (
+from softgauge_models.history import History
+from softgauge_models.networks.fitting import Progress, Schedule, fit
+from softgauge_models.networks.layers import build, initialise
+from softgauge_models.networks.network import Network
+from softgauge_models.networks.samples import (
     Examples,
     Framing,
     measure_scales,
@@ -16,9 +19,6 @@ from softgauge_models.networks.examples import (
     spread,
     usable,
 )
-from softgauge_models.networks.fitting import Progress, Schedule, fit
-from softgauge_models.networks.layers import build, initialise
-from softgauge_models.networks.network import Network
 from softgauge_models.networks.settings import Kind, NetworkSettings, design
 
 FEWEST_ORIGINS = 120

@@ -20,12 +20,12 @@ from softgauge.api import (
     scans,
     what_if,
 )
-from softgauge.api.front import Front
-from softgauge.api.parts import answer
+from softgauge.api.dependencies import answer
+from softgauge.api.middleware import Front
 from softgauge.api.tokens import Tokens
-from softgauge.live.orders import Conflict
-from softgauge.live.post import Stopping
+from softgauge.live.commands import Conflict
 from softgauge.live.recorder import StorageFault
+from softgauge.live.sensor_runner import Stopping
 from softgauge.live.service import Service
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from softgauge.api.parts import Moment, SensorName, TheService, answer, millis
+from softgauge.api.dependencies import Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import needs
 from softgauge.store.audit import Entry
 from softgauge.store.readings import EARLIEST, LATEST

@@ -6,10 +6,10 @@ import orjson
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
-from softgauge.api.front import status_of
-from softgauge.api.parts import SensorName, TheService, answer
+from softgauge.api.dependencies import SensorName, TheService, answer
+from softgauge.api.middleware import status_of
 from softgauge.api.tokens import needs
-from softgauge.live.board import MAX_SUBSCRIBERS
+from softgauge.live.publisher import MAX_SUBSCRIBERS
 from softgauge.live.service import Service
 
 router = APIRouter(prefix="/v1", tags=["forecasts"], dependencies=[needs("read")])

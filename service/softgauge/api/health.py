@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from softgauge.api.parts import TheService, answer
+from softgauge.api.dependencies import TheService, answer
 
 router = APIRouter(tags=["health"])
 

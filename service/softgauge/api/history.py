@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from fastapi import APIRouter, Query, Response
 
-from softgauge.api.parts import Moment, SensorName, TheService, answer, millis
+from softgauge.api.dependencies import Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import needs
-from softgauge.engine.grid import Grid
+from softgauge.engine.intake.grid import Grid
 from softgauge_connectors.errors import InputError
 
 router = APIRouter(prefix="/v1", tags=["forecasts"], dependencies=[needs("read")])

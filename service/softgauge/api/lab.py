@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from softgauge.api.parts import Body, Moment, SensorName, TheService, answer, millis
+from softgauge.api.dependencies import Body, Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import needs
-from softgauge.live.orders import add_lab_result, withdraw_lab_result
+from softgauge.live.commands import add_lab_result, withdraw_lab_result
 from softgauge_connectors.times import iso
 
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["laboratory"])

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Response
 from pydantic import Field
 
-from softgauge.api.parts import Body, Moment, SensorName, TheService, answer, millis
+from softgauge.api.dependencies import Body, Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import Engineer, needs
-from softgauge.live.orders import add_mark, exclude, set_outage, withdraw_mark
-from softgauge.marks import OPEN, Mark
+from softgauge.live.commands import add_mark, exclude, set_outage, withdraw_mark
+from softgauge.maintenance import OPEN, Mark
 from softgauge_connectors.settings import suggest
 from softgauge_connectors.times import iso
 

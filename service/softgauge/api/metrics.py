@@ -11,12 +11,12 @@ from typing import get_args
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
 
-from softgauge.api.parts import TheService
-from softgauge.api.series import Sample, exposition, labels
+from softgauge.api.dependencies import TheService
+from softgauge.api.exposition import Sample, exposition, labels
 from softgauge.api.tokens import needs
-from softgauge.engine.versions import Outcome
+from softgauge.engine.training.registry import Outcome
 from softgauge.forecast import Forecast
-from softgauge.live.post import Post
+from softgauge.live.sensor_runner import Post
 from softgauge.live.service import Service
 from softgauge.store.store import DATABASE
 from softgauge_connectors.record import Quality, Record

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from softgauge.api.parts import Body, SensorName, TheService, answer
+from softgauge.api.dependencies import Body, SensorName, TheService, answer
 from softgauge.api.tokens import Engineer, needs
-from softgauge.live.orders import change_model, describe_models
-from softgauge.marks import ModelAction
+from softgauge.live.commands import change_model, describe_models
+from softgauge.maintenance import ModelAction
 
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["models"])
 

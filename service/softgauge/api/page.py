@@ -5,9 +5,9 @@ from pathlib import Path
 import orjson
 from fastapi import APIRouter, HTTPException, Response
 
-from softgauge.api.parts import TheService, answer
+from softgauge.api.dependencies import TheService, answer
 from softgauge.api.tokens import needs
-from softgauge.engine.loop import WITHHELD
+from softgauge.engine.control.loop import WITHHELD
 from softgauge.reasons import WORDS
 from softgauge_connectors.times import iso
 

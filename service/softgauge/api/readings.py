@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from softgauge.api.parts import Body, Moment, TheService, answer, millis
+from softgauge.api.dependencies import Body, Moment, TheService, answer, millis
 from softgauge.api.tokens import needs
 from softgauge.config import Config
 from softgauge_connectors.errors import InputError

@@ -5,8 +5,8 @@ from typing import Annotated
 import orjson
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
-from softgauge.api.front import status_of
-from softgauge.api.parts import TheService, answer
+from softgauge.api.dependencies import TheService, answer
+from softgauge.api.middleware import status_of
 from softgauge.api.tokens import needs
 from softgauge.live.gauge import Gauge
 from softgauge_connectors.settings import suggest

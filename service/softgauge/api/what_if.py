@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from softgauge.api.parts import Body, SensorName, TheService, answer
+from softgauge.api.dependencies import Body, SensorName, TheService, answer
 from softgauge.api.tokens import needs
-from softgauge.live.orders import Conflict, opened
+from softgauge.live.commands import Conflict, opened
 from softgauge_connectors.times import iso
 
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["control"], dependencies=[needs("read")])

@@ -14,7 +14,7 @@ def check(config: ConfigFile) -> None:
     from softgauge.config import load_config
 
     plant = load_config(config)
-    from softgauge.checkup.sections import sections
+    from softgauge.commissioning.check_config import sections
 
     verdicts: Counter[str] = Counter()
     for title, findings in sections(plant):

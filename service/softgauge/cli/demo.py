@@ -39,7 +39,7 @@ def demo(
     url = f"opc.tcp://127.0.0.1:{_free_port()}"
     with nullcontext(state) if state else tempfile.TemporaryDirectory(prefix="softgauge-demo-") as folder:
         config = write_config(Path(folder), listen, url)
-        from softgauge.live import run
+        from softgauge import serve as server
 
         start_logging()
         simulation = Simulation(url, PERIOD, seed)
@@ -64,7 +64,7 @@ def demo(
             "\nForecasts are uncertain for the minute or so that the networks train. Ctrl-C stops.\n",
             flush=True,
         )
-        run.serve(config)
+        server.serve(config)
 
 
 def simulate(

@@ -17,7 +17,7 @@ from softgauge_connectors.history.options import Options, find_zone
 from softgauge_connectors.times import parse_duration, to_datetime
 
 if TYPE_CHECKING:
-    from softgauge.survey.draft import Draft
+    from softgauge.commissioning.draft import Draft
     from softgauge_connectors.opcua.browse import ServerTag
 
 _HORIZONS = {"emd-lstm": 16, "de-lstm": 60}
@@ -52,8 +52,8 @@ def init(
     zone = find_zone(timezone)
     if out.exists():
         raise InputError(f"{out} is there already; remove it, or name another file with --out")
-    from softgauge.survey.draft import Draft, write_config
-    from softgauge.survey.proposal import guess_model, propose, trial_start
+    from softgauge.commissioning.draft import Draft, write_config
+    from softgauge.commissioning.proposal import guess_model, propose, trial_start
     from softgauge_connectors.history.reader import read_history
 
     listed = _list_tags(server, under, security, user, out.parent) if server else []
@@ -62,7 +62,7 @@ def init(
         print(history.summary())
         draft = propose(history.series, history.units, _target(target, history.series))
     if server:
-        from softgauge.survey.server import attach_nodes, label_tags
+        from softgauge.commissioning.server import attach_nodes, label_tags
 
         if files.paths:
             attach_nodes(draft.tags, listed)
@@ -86,7 +86,7 @@ def init(
 
 
 def _target(name: str | None, known: Collection[str]) -> str:
-    from softgauge.survey.proposal import guess_target
+    from softgauge.commissioning.proposal import guess_target
 
     if name:
         return find_tag(name, known)

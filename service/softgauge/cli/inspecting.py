@@ -13,7 +13,7 @@ from softgauge_connectors.errors import InputError
 
 def find_tag(name: str, known: Collection[str]) -> str:
     """Find a tag that the user names, in any letter case."""
-    from softgauge_connectors.history.words import fold
+    from softgauge_connectors.history.layout.patterns import fold
 
     alike = [each for each in known if fold(each) == fold(name)]
     if name in known or len(alike) == 1:
@@ -32,9 +32,9 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with durations in seconds.")] = False,
 ) -> None:
     """Show what history files hold: tags, span, period, gaps, flat stretches and ranges."""
-    from softgauge.survey import report
-    from softgauge.survey.leads import find_leads
-    from softgauge.survey.profile import profile
+    from softgauge.commissioning import report
+    from softgauge.commissioning.leads import find_leads
+    from softgauge.commissioning.profile import profile
     from softgauge_connectors.history.reader import read_history
 
     history = read_history(files.paths, files.options)

@@ -10,7 +10,7 @@ import typer
 
 from softgauge.cli.console import ConfigFile
 from softgauge.cli.service import sensor_names
-from softgauge.marks import ModelAction
+from softgauge.maintenance import ModelAction
 from softgauge_connectors.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,9 +50,9 @@ def _order(path: Path, sensor: str, action: Action, version: int | None) -> dict
     except FolderInUse:
         return _call(config.service, sensor, action, version)
     with store:
-        from softgauge.live.orders import change_model, describe_models
+        from softgauge.engine.replay import in_process
+        from softgauge.live.commands import change_model, describe_models
         from softgauge.live.plant import Plant
-        from softgauge.replay import in_process
 
         plant = Plant(config, store, in_process(config))
         if action != "list":

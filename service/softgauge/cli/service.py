@@ -40,10 +40,10 @@ def serve(config: ConfigFile) -> None:
     from softgauge.config import load_config
 
     plant = load_config(config)
-    from softgauge.live import run
+    from softgauge import serve as server
 
     start_logging()
-    run.serve(plant)
+    server.serve(plant)
 
 
 def train(config: ConfigFile, sensor: Chosen = None) -> None:
@@ -54,8 +54,8 @@ def train(config: ConfigFile, sensor: Chosen = None) -> None:
     plant = load_config(config)
     names, faults = sensor_names(plant, sensor), []
     with Store(plant.service.state_dir) as store:
-        from softgauge.keeping import train_from_store
-        from softgauge.replay import in_process
+        from softgauge.engine.replay import in_process
+        from softgauge.store.checkpoints import train_from_store
 
         for name in names:
             try:
@@ -86,9 +86,9 @@ def backtest(
     plant = load_config(config)
     names, time = sensor_names(plant, sensor), parse_time(start, plant.plant.timezone)
     readings = read_files(plant, files)
-    from softgauge.backtest import ForecastsFile, run_backtest
-    from softgauge.replay import trained_before
-    from softgauge.reports.backtest import write_backtest_report
+    from softgauge.backtest.report import write_backtest_report
+    from softgauge.backtest.run import ForecastsFile, run_backtest
+    from softgauge.engine.replay import trained_before
 
     out.mkdir(parents=True, exist_ok=True)
     sensors, results = [], []

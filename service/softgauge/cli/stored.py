@@ -14,7 +14,7 @@ from softgauge_connectors.errors import InputError
 def import_files(config: ConfigFile, files: Files) -> None:
     """Load history files into the state folder. Readings that are stored already stay as they are."""
     from softgauge.config import load_config
-    from softgauge.importing import import_readings
+    from softgauge.store.importing import import_readings
 
     plant = load_config(config)
     print("\n".join(import_readings(plant, read_files(plant, files, partial=True), files.paths)))
@@ -29,8 +29,8 @@ def export(
 ) -> None:
     """Write stored readings or forecasts as CSV, or as Parquet to a FILE that ends in .parquet."""
     from softgauge.config import load_config
-    from softgauge.export import export_forecasts, export_readings
     from softgauge.store import Store
+    from softgauge.store.export import export_forecasts, export_readings
     from softgauge.store.readings import EARLIEST, LATEST
 
     if readings == forecasts:

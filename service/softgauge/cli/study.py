@@ -43,9 +43,9 @@ def study(
     """Run both forecasting papers' comparisons on a sensor's history."""
     plant, name = _load(config, sensor)
     moment, readings = parse_time(start, plant.plant.timezone), read_files(plant, files)
-    from softgauge.reports.study import write_study_report
+    from softgauge.live.workers import Workers
     from softgauge.study import rows, run, variants
-    from softgauge.workers import Workers
+    from softgauge.study.report import write_study_report
 
     effort = variants.FULL if full else variants.QUICK
     exam = rows.set_exam(plant, name, readings, moment, effort.origins)
@@ -80,10 +80,10 @@ def tune(
     plant, name = _load(config, sensor)
     moment = None if start is None else parse_time(start, plant.plant.timezone)
     readings = read_files(plant, files)
+    from softgauge.live.workers import Workers
     from softgauge.study import rows, run
     from softgauge.study.findings import tuning_summary
     from softgauge.study.record import write_record
-    from softgauge.workers import Workers
 
     exam = rows.set_exam(plant, name, readings, moment, TUNING_ORIGINS)
     out.mkdir(parents=True, exist_ok=True)
@@ -117,8 +117,8 @@ def decompose(
             f"--tag: {tag!r} is neither the target of {name} nor an input; {suggest(tag, signals)}"
         )
     moment, readings = None if until is None else parse_time(until, timezone), read_files(plant, files)
-    from softgauge.reports.modes import write_modes_report
     from softgauge.study.modes import newest_modes
+    from softgauge.study.modes_report import write_modes_report
     from softgauge.study.rows import rows_until
 
     history = rows_until(plant, name, readings, moment)

@@ -62,7 +62,7 @@ def constants(
     ] = False,
 ) -> None:
     """Work out n, k, alpha and the permittivity of a slab."""
-    from softgauge.gangue.slabs import References, slab_of
+    from softgauge.thz.slabs import References, slab_of
     from softgauge_connectors.spectrometer import read_scan
     from softgauge_connectors.spectrometer.results import write_constants
     from softgauge_models.thz.constants import optical_constants
@@ -91,7 +91,7 @@ def simulate(
     seed: Seed = 0,
 ) -> None:
     """Write simulated scans of the paper's pellets, and their table."""
-    from softgauge.gangue.experiment import write_experiment
+    from softgauge.thz.experiment import write_experiment
 
     print(f"Wrote simulated scans, listed in {write_experiment(out, pellets, scans, seed)}")
 
@@ -108,8 +108,8 @@ def evaluate(
     seed: Seed = 0,
 ) -> None:
     """Cross-validate every model by pellet, and test what the physics loss adds."""
-    from softgauge.gangue.experiment import read_experiment
-    from softgauge.reports.thz import score_lines, write_thz_report
+    from softgauge.thz.experiment import read_experiment
+    from softgauge.thz.report import score_lines, write_thz_report
     from softgauge_models.thz import evaluation
     from softgauge_models.thz.mixing import Physics
 
@@ -137,8 +137,8 @@ def calibrate(
     seed: Seed = 0,
 ) -> None:
     """Fit a model to pellets of known content, and store it."""
-    from softgauge.gangue.experiment import read_experiment
-    from softgauge.gangue.measure import save_calibration
+    from softgauge.thz.experiment import read_experiment
+    from softgauge.thz.measure import save_calibration
     from softgauge_models.thz import calibrating
     from softgauge_models.thz.mixing import Physics
 
@@ -170,9 +170,9 @@ def predict(
     import json
     from dataclasses import asdict
 
-    from softgauge.gangue.measure import load_calibration, measure
-    from softgauge.gangue.slabs import References
     from softgauge.reasons import in_words
+    from softgauge.thz.measure import load_calibration, measure
+    from softgauge.thz.slabs import References
     from softgauge_connectors.spectrometer import read_scan
 
     loaded, references, refused = load_calibration(calibration), References(), False

@@ -7,10 +7,10 @@ import numpy as np
 
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.buffer import Rows
-from softgauge.engine.loop import Loop
+from softgauge.engine.control.loop import Loop
 from softgauge_models.arrays import Bools, Floats, State
 from softgauge_models.ensemble import Ensemble, Outlook
-from softgauge_models.member import History, Member
+from softgauge_models.history import History, Member
 
 BLOCK = 512
 """The most rows that are forecast at once, which bounds memory."""

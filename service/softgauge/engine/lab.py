@@ -6,7 +6,7 @@ import numpy as np
 
 from softgauge.config.sensor import LabSettings, SensorSettings
 from softgauge.engine.buffer import Rows
-from softgauge.marks import LabResult
+from softgauge.maintenance import LabResult
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import iso
 

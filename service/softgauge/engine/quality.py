@@ -3,8 +3,8 @@
 import numpy as np
 
 from softgauge.config.sensor import SensorSettings
-from softgauge.engine.intake import Block
-from softgauge.engine.running import PAUSED, RUNNING, SETTLE, STOPPED
+from softgauge.engine.intake.intake import Block
+from softgauge.engine.intake.running import PAUSED, RUNNING, SETTLE, STOPPED
 from softgauge.reasons import Reason
 from softgauge_connectors.record import Quality
 from softgauge_models.arrays import Bools, Ints

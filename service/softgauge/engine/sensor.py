@@ -7,18 +7,18 @@ import numpy as np
 
 from softgauge.config import Config
 from softgauge.engine.buffer import Buffer, Rows
+from softgauge.engine.forecast_batch import Issued
 from softgauge.engine.forecaster import BLOCK, Forecaster
-from softgauge.engine.intake import Block, Intake
-from softgauge.engine.issued import Issued
-from softgauge.engine.jobs import build, rows_needed
-from softgauge.engine.learning import Learning, Trainer
+from softgauge.engine.intake.intake import Block, Intake
+from softgauge.engine.intake.running import CARRY_ON, STOPPED
 from softgauge.engine.quality import Judge
-from softgauge.engine.running import CARRY_ON, STOPPED
-from softgauge.marks import Mark
+from softgauge.engine.training.jobs import build, rows_needed
+from softgauge.engine.training.scheduler import Learning, Trainer
+from softgauge.maintenance import Mark
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading, Series
 from softgauge_connectors.times import spell_duration
-from softgauge_models.member import History
+from softgauge_models.history import History
 from softgauge_models.networks.settings import lookback
 
 

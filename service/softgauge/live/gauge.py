@@ -5,11 +5,11 @@ import hashlib
 import logging
 from typing import TYPE_CHECKING, Any
 
-from softgauge.gangue.measure import Measurement, load_calibration, measure
-from softgauge.gangue.result import Result
-from softgauge.gangue.slabs import own_reference
 from softgauge.live.scan_folder import ScanFolder
 from softgauge.reasons import Reason
+from softgauge.thz.measure import Measurement, load_calibration, measure
+from softgauge.thz.result import Result
+from softgauge.thz.slabs import own_reference
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading
 from softgauge_connectors.record import Record

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from softgauge.config import Config
-from softgauge.engine.learning import Trainer
+from softgauge.engine.training.scheduler import Trainer
 from softgauge.forecast import Forecast
-from softgauge.live.post import Post
 from softgauge.live.recorder import Recorder
-from softgauge.scales import note_scales
+from softgauge.live.sensor_runner import Post
 from softgauge.store import Store
 from softgauge.store.audit import Entry
+from softgauge.store.unit_changes import note_scales
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading, Series
 from softgauge_connectors.times import iso, wall_clock

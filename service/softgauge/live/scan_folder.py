@@ -10,7 +10,7 @@ from pathlib import Path
 
 from softgauge.config.gauge import GaugeSettings
 from softgauge.live.recorder import StorageFault
-from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.spectrometer import MOST_BYTES
 from softgauge_connectors.times import wall_clock
 

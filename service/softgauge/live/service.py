@@ -9,13 +9,13 @@ from contextlib import suppress
 from typing import TypeVar
 
 from softgauge.config import Config
-from softgauge.engine.learning import Trainer
+from softgauge.engine.training.scheduler import Trainer
 from softgauge.forecast import Forecast
-from softgauge.live.board import QUEUE, Board
+from softgauge.live.connections import build_outputs, build_sources
 from softgauge.live.gauge import Gauge
-from softgauge.live.links import build_outputs, build_sources
 from softgauge.live.plant import Plant, grace
-from softgauge.live.post import Stopping
+from softgauge.live.publisher import QUEUE, Board
+from softgauge.live.sensor_runner import Stopping
 from softgauge.reasons import Reason
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading, Series

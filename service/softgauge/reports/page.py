@@ -15,7 +15,7 @@ def write_report(path: Path, template: str, **values: Any) -> None:
     Plotly reads a few HTML tags in titles and legends, so pass users' names to it through `html.escape`.
     """
     templates = Environment(
-        loader=PackageLoader("softgauge.reports"), autoescape=True, undefined=StrictUndefined
+        loader=PackageLoader("softgauge", "."), autoescape=True, undefined=StrictUndefined
     )
     templates.filters["plot"] = _plot
     page = templates.get_template(template).render(plotly=Markup(get_plotlyjs()), **values)

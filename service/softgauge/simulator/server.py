@@ -9,7 +9,7 @@ from asyncua import Server, ua
 
 from softgauge.simulator.operator import Operator
 from softgauge.simulator.plant import Plant
-from softgauge_connectors.complaints import Complaints
+from softgauge_connectors.fault_log import Complaints
 from softgauge_connectors.opcua.access import GuardedServer
 from softgauge_connectors.opcua.server import require_free
 from softgauge_connectors.times import to_datetime, wall_clock

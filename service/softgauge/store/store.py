@@ -9,7 +9,7 @@ from typing import Any, Self
 import orjson
 from filelock import FileLock, Timeout
 
-from softgauge.marks import OPEN, LabResult, Mark
+from softgauge.maintenance import OPEN, LabResult, Mark
 from softgauge.store.audit import Audit
 from softgauge.store.database import connect, refusal, transaction
 from softgauge.store.forecasts import Forecasts

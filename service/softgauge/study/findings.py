@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from softgauge.study.exam import LAST_VALUE, MOVING_MEAN
 from softgauge.study.jobs import Recipe
 from softgauge.study.run import CONFIGURED, FINE_TUNED, FROZEN, UNTUNED, Study
+from softgauge.study.split import LAST_VALUE, MOVING_MEAN
 from softgauge.study.tuning import RANDOM, SPARROW, best
 from softgauge.study.variants import (
     DE_LSTM,

@@ -9,15 +9,15 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from softgauge.engine.buffer import MEMORY
-from softgauge.engine.learning import DELAY
-from softgauge.study.exam import Exam
+from softgauge.engine.training.scheduler import DELAY
+from softgauge.study.split import Exam
 from softgauge_models.arrays import Floats
-from softgauge_models.comparisons.rivals import Rival, train_rival
+from softgauge_models.comparisons.baselines import Rival, train_rival
 from softgauge_models.errors import DataError
-from softgauge_models.member import Member
-from softgauge_models.networks.examples import usable
-from softgauge_models.networks.gate import fine_tune
+from softgauge_models.history import Member
+from softgauge_models.networks.fine_tuning.gate import fine_tune
 from softgauge_models.networks.network import Network
+from softgauge_models.networks.samples import usable
 from softgauge_models.networks.settings import Design, Kind, NetworkSettings, design
 from softgauge_models.networks.training import train
 

@@ -9,7 +9,7 @@ from softgauge_models.arrays import Floats, Ints
 from softgauge_models.emd import decompose
 from softgauge_models.emd.bands import Band, band, frequency
 from softgauge_models.emd.library import Method, library_modes
-from softgauge_models.member import History
+from softgauge_models.history import History
 
 MOST_MISSING = 0.1
 """The share of a stretch that may be missing, and is then bridged."""

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from softgauge.study.exam import Exam
 from softgauge.study.jobs import Answers, Recipe, outcome, sit
 from softgauge.study.modes import bridged, stretch_ends
+from softgauge.study.split import Exam
 from softgauge.study.tables import Table, tabulate
 from softgauge.study.variants import DE_LSTM, PAPER_FILTERS, RECONSTRUCTIONS
 from softgauge_models.comparisons.leaking import filtered, reconstruct
 from softgauge_models.emd.bands import PAPER_POINTS
-from softgauge_models.networks.examples import spread
+from softgauge_models.networks.samples import spread
 
 Submit = Callable[..., Future[Any]]
 

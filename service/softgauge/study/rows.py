@@ -6,12 +6,12 @@ import numpy as np
 
 from softgauge.config import Config
 from softgauge.engine.buffer import MEMORY
+from softgauge.engine.replay import in_process
 from softgauge.engine.sensor import Sensor
-from softgauge.replay import in_process
-from softgauge.study.exam import Exam, tail
+from softgauge.study.split import Exam, tail
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
-from softgauge_models.member import History
+from softgauge_models.history import History
 
 
 def rows_until(config: Config, name: str, readings: Mapping[str, Series], until: int | None) -> History:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from softgauge.study import variants
-from softgauge.study.exam import Exam
 from softgauge.study.jobs import Answers, Recipe, configured, outcome, sit, sit_with_fine_tuning
 from softgauge.study.protocols import FilteredFirst, WholeSeries
+from softgauge.study.split import Exam
 from softgauge.study.tables import Table, tabulate
 from softgauge.study.trials import Choice, Trials
 from softgauge.study.tuning import GRID, RANDOM, SPARROW, Space, Trial, best, race, try_each

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softgauge.study.exam import LAST_VALUE, Exam
 from softgauge.study.jobs import Answers, Recipe
+from softgauge.study.split import LAST_VALUE, Exam
 from softgauge_models import scores
 from softgauge_models.arrays import Floats, Ints
 

@@ -9,8 +9,8 @@ from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from pathlib import Path
 from typing import NamedTuple
 
-from softgauge.study.exam import LAST_VALUE, Exam
 from softgauge.study.jobs import Recipe, outcome, sit
+from softgauge.study.split import LAST_VALUE, Exam
 from softgauge_models.scores import mae
 
 

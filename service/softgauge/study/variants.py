@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from softgauge.study.jobs import Recipe
-from softgauge_models.comparisons.rivals import Rival
+from softgauge_models.comparisons.baselines import Rival
 from softgauge_models.networks.settings import PRESETS, Kind, NetworkSettings, Reconstruction
 
 RECONSTRUCTIONS: dict[Reconstruction, str] = {

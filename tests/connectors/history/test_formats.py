@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.history import formats, reader, text
+from softgauge_connectors.history import reader
+from softgauge_connectors.history.files import formats, text
 from softgauge_connectors.history.options import Options
 from tests.connectors.history.plain import CLEAN, EXPECTED, column, plain
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softgauge.config.tag import TagSettings
-from softgauge.engine.grid import Grid
+from softgauge.engine.intake.grid import Grid
 from softgauge.reasons import Reason
 
 PERIOD = 1000

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from softgauge.config import load_config
 from softgauge.config.control import ControlSettings
 from softgauge.config.sensor import SensorSettings
-from softgauge.engine.loop import WITHHELD, Loop
-from softgauge.replay import checked_rows
+from softgauge.engine.control.loop import WITHHELD, Loop
+from softgauge.engine.replay import checked_rows
 from softgauge.simulator import Thickener, Washery, operate
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series

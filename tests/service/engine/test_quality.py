@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from softgauge.config import load_config
-from softgauge.keeping import reopen
-from softgauge.replay import checked_rows, in_process
+from softgauge.engine.replay import checked_rows, in_process
 from softgauge.store import Store
+from softgauge.store.checkpoints import reopen
 from tests.service.harness import MINUTE, START, rows, timed, washery, write_config
 
 AT = 30

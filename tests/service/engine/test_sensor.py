@@ -3,10 +3,10 @@ import pytest
 
 from softgauge.config import load_config
 from softgauge.engine import Sensor
-from softgauge.engine.learning import Trainer
-from softgauge.marks import Mark
-from softgauge.replay import checked_rows, in_process, replay, trained_before
-from softgauge.workers import Inline
+from softgauge.engine.replay import checked_rows, in_process, replay, trained_before
+from softgauge.engine.training.scheduler import Trainer
+from softgauge.live.workers import Inline
+from softgauge.maintenance import Mark
 from softgauge_connectors.errors import InputError
 from tests.service.harness import MINUTE, START, rows, timed, washery, write_config
 

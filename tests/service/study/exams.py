@@ -3,8 +3,8 @@
 from concurrent.futures import Future
 
 from softgauge.config import load_config
+from softgauge.live.workers import Inline
 from softgauge.study.rows import set_exam
-from softgauge.workers import Inline
 from tests.service.harness import MINUTE, START, TAGS, write_config
 
 SPLIT = 1500

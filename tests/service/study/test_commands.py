@@ -12,12 +12,12 @@ from typer.testing import CliRunner
 
 from softgauge.cli import app
 from softgauge.config.sensor import SensorSettings
+from softgauge.live.workers import Inline
 from softgauge.study import variants
 from softgauge.study.findings import QUESTIONS
-from softgauge.workers import Inline
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import iso
-from softgauge_models.comparisons.rivals import Rival
+from softgauge_models.comparisons.baselines import Rival
 from softgauge_models.networks.settings import PRESETS
 from tests.service.harness import rows, softgauge
 from tests.service.study.exams import SPLIT_TIME, small_config, write_history
@@ -72,7 +72,7 @@ def test_a_study_has_every_variant_and_labels_what_leaks(plant, tmp_path, monkey
     for key, plan in PRESETS.items():
         monkeypatch.setitem(PRESETS, key, replace(plan, hidden_units=4, epochs=2))
     monkeypatch.setattr(variants, "FULL", replace(variants.FULL, flock=3, rounds=2, series=2, fine_tunes=2))
-    monkeypatch.setattr("softgauge.workers.Workers", lambda _: Inline())
+    monkeypatch.setattr("softgauge.live.workers.Workers", lambda _: Inline())
     monkeypatch.setitem(sys.modules, "xgboost", None)
     config, history = plant
     config.write_text(

@@ -5,9 +5,9 @@ import pytest
 
 from softgauge.config import load_config
 from softgauge.engine.buffer import MEMORY
-from softgauge.study.exam import LAST_VALUE, MOVING_MEAN
 from softgauge.study.jobs import Answers, configured, sit, sit_with_fine_tuning
 from softgauge.study.rows import set_exam
+from softgauge.study.split import LAST_VALUE, MOVING_MEAN
 from softgauge.study.tables import tabulate
 from softgauge_connectors.errors import InputError
 from tests.service.harness import DAY, MINUTE, START, rows, timed, washery

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from softgauge.config.sensor import SensorSettings
+from softgauge.live.workers import Inline
 from softgauge.study.findings import tuning_summary
 from softgauge.study.jobs import configured
 from softgauge.study.run import tune
 from softgauge.study.trials import Choice, Trials
 from softgauge.study.tuning import RANDOM, SPARROW, Space, best, race
-from softgauge.workers import Inline
 from softgauge_models.errors import DataError
 from softgauge_models.networks.settings import PRESETS, NetworkSettings, design
 from tests.service.study.exams import Counting, small_exam

@@ -1,0 +1,1 @@
+"""Opening a file as tables of cells."""

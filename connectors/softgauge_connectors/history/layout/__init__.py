@@ -1,0 +1,1 @@
+"""Finding which rows and columns of a table hold what."""

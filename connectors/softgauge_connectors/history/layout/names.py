@@ -1,0 +1,45 @@
+"""Matches the names in files with each other, and with those that were asked for."""
+
+from collections.abc import Collection
+
+from softgauge_connectors.history.files.table import refuse_past
+from softgauge_connectors.history.layout.patterns import fold
+
+_MAX_TAGS = 20_000
+
+
+class Names:
+    """Letter case and stray spaces count only where they are all that tells two columns apart."""
+
+    def __init__(self, wanted: Collection[str] | None) -> None:
+        self._open = wanted is None
+        self._wanted = {fold(name) for name in wanted or ()}
+        self._known: dict[str, list[str]] = {}
+        for name in wanted or ():
+            self._known.setdefault(fold(name), []).append(name)
+        self.unwanted: dict[str, None] = {}
+
+    def asked_for(self, name: str) -> bool:
+        return fold(name) in self._wanted
+
+    def of_columns(self, names: list[str]) -> list[str | None]:
+        folded: dict[str, set[str]] = {}
+        for name in names:
+            folded.setdefault(fold(name), set()).add(name)
+        return [self._match(name, exact=len(folded[fold(name)]) > 1) for name in names]
+
+    def of_row(self, name: str) -> str | None:
+        return self._match(name, exact=False)
+
+    def _match(self, name: str, exact: bool) -> str | None:
+        known = self._known.setdefault(fold(name), [])
+        refuse_past(_MAX_TAGS, len(self._known), "tags", "the files")
+        if name in known:
+            return name
+        if len(known) == 1 and not exact:
+            return known[0]
+        if self._open:
+            known.append(name)
+            return name
+        self.unwanted[name] = None
+        return None

@@ -1,0 +1,172 @@
+"""Turns a column of values into numbers: NaN for a bad reading, `NO_READING` for a blank."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.files.table import Columns, Mask, Table, as_mask, as_text
+from softgauge_connectors.history.layout.patterns import STATE, STATES_OFF, STATES_ON, UNIT_PATTERN
+from softgauge_connectors.history.options import DecimalMark, Options
+from softgauge_connectors.history.report import Tally, quote
+
+NO_READING = np.inf
+ON, OFF = 1e-300, -1e-300
+"""They stand for digital states until the whole tag is read, and `settle_states` can judge them."""
+
+_ABSURD = 1e15
+"""Historians write 1e30, or the largest float, where they have no value; no plant measures this much."""
+_FILLERS = (-9999, -99_999, -999_999)
+_PLAIN = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?$"
+_WORDS = re.compile(rf"(?i)(?!({STATE.pattern})\s*$)[a-z#\[]")
+_WITH_UNIT = rf"^[-+]?([\d.,]+( \S{{1,8}}|{UNIT_PATTERN})|\p{{Sc}} ?-?[\d.,]+)$"
+_MARKS = {"point": r"\.", "comma": ","}
+_OTHER: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
+_RESPELLINGS = {
+    "\N{MINUS SIGN}": "-",
+    r"^\(([\d.,' ]+)\)$": r"-\1",
+    r"^([\d.,' ]+)-$": r"-\1",
+    r"^([-+]?\d{1,3})[ '](\d{3})(?:[ '](\d{3}))?(?:[ '](\d{3}))?([.,]\d*)?$": r"\1\2\3\4\5",
+    rf"(?i)^({STATES_ON})$": str(ON),
+    rf"(?i)^({STATES_OFF})$": str(OFF),
+}
+
+
+def settle_states(tag: str, values: NDArray[np.float64], tally: Tally) -> NDArray[np.float64]:
+    """Among a meter's numbers, `Off` or `Open` is a fault, and no measurement of 0 or 1."""
+    if not (states := abs(values) == ON).any():
+        return values
+    digital = np.isin(values[~np.isnan(values)], (0, 1, ON, OFF)).all()
+    what = "Read as 1 and 0, states such as On and Off" if digital else "Bad, a state among measurements"
+    tally.add(what, int(states.sum()), quote(tag))
+    return np.where(states, values == ON if digital else np.nan, values)
+
+
+def _matches(cells: pa.Array, pattern: str) -> Mask:
+    return as_mask(pc.match_substring_regex(cells, pattern))
+
+
+def _doubtful(cells: pa.Array, mark: DecimalMark) -> Mask:
+    """Flag numbers such as 1,234, where the mark may as well part thousands."""
+    return _matches(cells, rf"^[-+]?[1-9]\d{{0,2}}{_MARKS[mark]}\d{{3}}$")
+
+
+def _grouped(cells: pa.Array, mark: DecimalMark) -> Mask:
+    """Flag numbers whose thousands are parted by the other mark."""
+    return _matches(cells, rf"^[-+]?[1-9]\d{{0,2}}({_MARKS[_OTHER[mark]]}\d{{3}})+({_MARKS[mark]}\d*)?$")
+
+
+def _proves_groups(cells: pa.Array, mark: DecimalMark) -> bool:
+    return bool((_grouped(cells, mark) & ~_doubtful(cells, _OTHER[mark])).any())
+
+
+def _proves(cells: pa.Array, mark: DecimalMark) -> bool:
+    decimal = _matches(cells, rf"^[-+]?\d*{_MARKS[mark]}\d+([eE][-+]?\d+)?$") & ~_doubtful(cells, mark)
+    return bool(decimal.any()) or _proves_groups(cells, mark)
+
+
+class NumberReader:
+    """Reads a table's values. It looks through the table for the decimal mark only if it has to."""
+
+    def __init__(self, table: Table, options: Options, columns: Columns, tally: Tally) -> None:
+        self._table, self._given, self._columns, self._tally = table, options.decimal, columns, tally
+        self._proven: set[DecimalMark] | None = None
+
+    def read(self, cells: pa.Array, lines: NDArray[np.uint32]) -> NDArray[np.float64]:
+        plain = self._plain(cells)
+        if plain is None:
+            cells = as_text(cells)
+            values, blank = self._any(cells, lines), as_mask(pc.equal(cells, ""))
+        else:
+            values, blank = plain.to_numpy(zero_copy_only=False, writable=True), as_mask(plain.is_null())
+        bad = ~(abs(values) < _ABSURD)
+        if (values <= max(_FILLERS)).any():
+            bad |= np.isin(values, _FILLERS)
+        if bad.any():
+            text = np.isnan(values)
+            for what, flags in (("not a number", text & ~blank), ("a filler such as 1e30", bad & ~text)):
+                self._tally.add(f"Bad, {what}", int(flags.sum()), self._first(cells, lines, flags))
+            values[bad], values[blank] = np.nan, NO_READING
+        return np.asarray(values)
+
+    def _first(self, cells: pa.Array, lines: NDArray[np.uint32], flags: Mask) -> str:
+        row = int(flags.argmax())
+        return f"{self._table.at(lines[row])}: {quote(str(cells[row].as_py()))}"
+
+    def _plain(self, cells: pa.Array) -> pa.Array | None:
+        """The quick path: blanks, words, and bare numbers that have the table's decimal mark."""
+        if pa.types.is_float64(cells.type):
+            return cells
+        marks = {self._given} if self._given else self._marks()
+        if marks == {"comma"} and not pc.match_substring(cells, ".").true_count:
+            cells = pc.replace_substring(cells, ",", ".")
+        elif marks != {"point"}:
+            return None
+        if (blank := pc.invert(pc.binary_length(cells).cast(pa.bool_()))).true_count:
+            cells = pc.if_else(blank, None, cells)
+        with suppress(pa.ArrowInvalid):
+            cells[:8].cast(pa.float64())  # Failing is slow, so fail on a few cells.
+            return cells.cast(pa.float64())
+        wordy = pc.not_equal(pc.ascii_ltrim(cells, "0123456789.+-eE"), "")
+        if all(map(_WORDS.match, cells.filter(wordy).unique().to_pylist())):
+            with suppress(pa.ArrowInvalid):
+                return pc.if_else(wordy, "nan", cells).cast(pa.float64())
+        return None
+
+    def _marks(self) -> set[DecimalMark]:
+        """Give the marks that the first numbers with decimals use beyond doubt."""
+        if self._proven is None:
+            proofs = ({mark for mark in _OTHER if _proves(cells, mark)} for cells in self._columns())
+            self._proven = next(filter(None, proofs), set())
+        return self._proven
+
+    def _any(self, cells: pa.Array, lines: NDArray[np.uint32]) -> NDArray[np.float64]:
+        odd = ~_matches(cells, f"^$|{_PLAIN}")
+        if odd.any():
+            cells = pc.replace_with_mask(
+                cells, pa.array(odd), self._respell(cells.filter(odd), lines[odd], len(cells))
+            )
+        mark = self._mark(cells, lines)
+        thousands = _MARKS[_OTHER[mark]][-1]
+        if pc.match_substring(cells, thousands).true_count:
+            cells = pc.if_else(_grouped(cells, mark), pc.replace_substring(cells, thousands, ""), cells)
+        sound = pc.match_substring_regex(cells, _PLAIN) if odd.any() else pc.not_equal(cells, "")
+        numbers = pc.if_else(sound, pc.replace_substring(cells, ",", "."), "nan").cast(pa.float64())
+        return np.array(numbers.to_numpy())
+
+    def _respell(self, cells: pa.Array, lines: NDArray[np.uint32], among: int) -> pa.Array:
+        coded = cells.dictionary_encode()
+        texts = pc.utf8_normalize(coded.dictionary, "NFKC")
+        for pattern, plain in _RESPELLINGS.items():
+            texts = pc.replace_substring_regex(texts, pattern, plain)
+        with_unit = _matches(texts, _WITH_UNIT)[coded.indices.to_numpy()]
+        if with_unit.sum() > max(among / 20, 1):
+            raise InputError(
+                f"{self._first(cells, lines, with_unit)} has its unit in the cell; export bare numbers"
+            )
+        return texts.take(coded.indices)
+
+    def _mark(self, cells: pa.Array, lines: NDArray[np.uint32]) -> DecimalMark:
+        """Settle one column's mark. A number is read as thousands only on the word of its own column."""
+        if self._given:
+            return self._given
+        used = [mark for mark in _OTHER if pc.match_substring(cells, _MARKS[mark][-1]).true_count]
+        if not used or (len(used) == 1 and set(used) == self._marks()):
+            return used[0] if used else "point"
+        if grouping := [mark for mark in _OTHER if _proves_groups(cells, mark)]:
+            return grouping[0]
+        proven = [mark for mark in used if _proves(cells, mark)] or list(self._marks())
+        mark = proven[0] if len(proven) == 1 else "point"
+        doubt = _doubtful(cells, _OTHER[mark])
+        if not proven and _matches(cells, r"^[-+]?[1-9]\d\d$").any():
+            doubt |= _doubtful(cells, mark)  # 987 beside 1.234
+        if doubt.any():
+            raise InputError(
+                f"{self._first(cells, lines, doubt)} may have decimals or thousands; "
+                "give --decimal comma or --decimal point"
+            )
+        return mark

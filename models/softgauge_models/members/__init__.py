@@ -1,0 +1,1 @@
+"""The forecasters that an ensemble blends, and the protocol that they follow."""

@@ -1,0 +1,52 @@
+"""A linear member whose response to each signal is scaled to fit the last hour or two.
+
+When a process gain changes, the shape of the response stays and only its size is wrong. One factor for each
+signal can be learned from far fewer origins than a dozen coefficients can.
+"""
+
+import numpy as np
+
+from softgauge_models.arrays import Floats
+from softgauge_models.ensemble.ledger import Lesson
+from softgauge_models.members.features import Describer, Situation, signal_of
+from softgauge_models.members.last_value import LOOKBACK
+from softgauge_models.members.linear import Linear
+
+MEMORY = 60
+DOUBT = 30.0
+"""Holds each factor to 1 as firmly as this many origins in which its signal's share equals the error."""
+
+
+class Rescaled:
+    lookback = LOOKBACK
+
+    def __init__(self, describer: Describer, horizon: int, inputs: int, linear: Linear) -> None:
+        self._describer, self._linear, self._signals = describer, linear, signal_of(inputs)
+        self.gram = np.zeros((horizon, 1 + inputs, 1 + inputs))
+        self.moments = np.zeros((horizon, 1 + inputs, 1))
+        self.excess = np.zeros((horizon, 1 + inputs, 1))
+        """Each factor less 1."""
+        self.coefficients = np.zeros_like(linear.coefficients)
+
+    def forecast(self, rows: Floats, count: int) -> Floats:
+        return self.project(self._describer.describe(rows, count))
+
+    def project(self, situation: Situation) -> Floats:
+        return self._linear.apply(self.coefficients, situation)
+
+    def learn(self, lesson: Lesson, reach: float) -> None:
+        """Refit the factors, with Huber's weights. The linear member has just learned the same lesson."""
+        linear = self._linear
+        usual = np.maximum(linear.error, 1e-4 * reach)[:, None, None]
+        shares = linear.shares(lesson.features).T / usual
+        left = lesson.misses.T[:, :, None].clip(-reach, reach) / usual - shares.sum(axis=2, keepdims=True)
+        known = np.isfinite(left)
+        left = np.where(known, left, 0.0)
+        weighted = (shares * known / np.maximum(np.abs(left - shares @ self.excess) / 2, 1)).mT
+        fade = np.exp(-len(lesson.features) / MEMORY)
+        self.gram = fade * self.gram + weighted @ shares
+        self.moments = fade * self.moments + weighted @ left
+        self.excess = np.linalg.solve(self.gram + DOUBT * np.eye(shares.shape[2]), self.moments)
+        self.coefficients = np.ascontiguousarray(
+            linear.coefficients * (1 + self.excess[:, self._signals, 0].T)
+        )

@@ -1,0 +1,1 @@
+"""Fine-tuning: make a candidate network, and promote it only on evidence."""

@@ -1,0 +1,1 @@
+"""Backtests: replay a history as if it were live, score the forecasts, and write the report."""

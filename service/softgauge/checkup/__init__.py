@@ -1,1 +1,0 @@
-"""Hold a config against the plant and the stored history. Nothing is written to either."""

@@ -1,0 +1,64 @@
+"""How many stored rows each check of a sensor would reject."""
+
+import numpy as np
+
+from softgauge.config import Config
+from softgauge.engine.intake.running import PAUSED, STOPPED
+from softgauge.engine.replay import checked_rows
+from softgauge.reasons import Reason
+from softgauge.store import Store
+from softgauge.store.store import DATABASE
+from softgauge_connectors.finding import Finding
+from softgauge_connectors.times import iso, spell_duration
+from softgauge_models.arrays import Ints
+
+_TOO_MANY = 0.05
+"""The share of running rows that one check may reject before its setting is in doubt."""
+_MENDS = {
+    Reason.BAD_STATUS: "look at the instrument, or set status = false if its status means nothing",
+    Reason.OUT_OF_RANGE: "check its range, and that the stored values are in its unit",
+    Reason.STALE: "raise its max_age if it is logged only now and then",
+    Reason.FROZEN: "give frozen a longer time if the meter is slow or coarse",
+    Reason.SPIKE: "raise spike if such jumps are real",
+    Reason.MAINTENANCE: "check that its maintenance tag is true only while it is out of service",
+}
+
+
+def check_history(config: Config, name: str) -> list[Finding]:
+    columns, readings = config.columns(name), {}
+    if (config.service.state_dir / DATABASE).exists():
+        with Store(config.service.state_dir, write=False) as store:
+            readings = {tag: store.readings.series(tag) for tag in columns}
+    if not any(map(len, readings.values())):
+        mend = "`softgauge import` some, or the sensor will warm up on what its sources give"
+        return [Finding("warn", "history", f"none is stored; {mend}")]
+    _, block = checked_rows(config, name, readings)
+    period = config.sensors[name].period
+    rows = "minutes" if period == 60_000 else f"rows of {spell_duration(period)}"
+    running = ~np.isin(block.state, (PAUSED, STOPPED))
+    span = f"{iso(int(block.stamps[0]) * period)} to {iso(int(block.stamps[-1]) * period)}"
+    counts = f"{(~running).sum()} stopped, {block.learnable.sum()} fit to learn from"
+    summary = f"{len(block)} {rows}, {span}: {counts}"
+    if running.mean() < 0.1:
+        findings = [Finding("warn", "history", f"{summary}; check the conditions in running")]
+    else:
+        findings = [Finding("ok", "history", summary)]
+    for column, tag in enumerate(columns):
+        if len(readings[tag]):
+            findings += _rejections(tag, block.faults[running, column], rows)
+        else:
+            findings.append(Finding("warn", tag, "nothing is stored; check its column, and import again"))
+    return findings
+
+
+def _rejections(tag: str, faults: Ints, rows: str) -> list[Finding]:
+    findings = []
+    for reason, mend in _MENDS.items():
+        if count := int((faults == reason).sum()):
+            share = count / len(faults)
+            message = f"{reason.spell()} rejects {count} running {rows} ({100 * share:.1f} %)"
+            doubted = share > _TOO_MANY
+            findings.append(
+                Finding("warn", tag, f"{message}; {mend}") if doubted else Finding("ok", tag, message)
+            )
+    return findings or [Finding("ok", tag, "no check rejects any")]

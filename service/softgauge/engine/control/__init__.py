@@ -1,0 +1,1 @@
+"""A sensor's control loop: its process model, what-if and advice."""

@@ -1,0 +1,153 @@
+"""A sensor's control loop: the input's effect on its forecasts, what-if, and advice."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from softgauge.config.control import SIGNS, ControlSettings
+from softgauge.engine.control.process_model import Knowledge
+from softgauge_connectors.errors import InputError
+from softgauge_models.arrays import Bools, Floats, Ints, State
+from softgauge_models.control.advice import Advisor, Situation
+from softgauge_models.control.bias_correction import Trim
+from softgauge_models.control.response import Response
+
+WITHHELD = {
+    "not_good": "The forecast is not good",
+    "not_identified": "The input's effect is not known yet",
+    "starting": "A dead time has not passed since the plant started",
+    "input_fault": "The input's gauge, or its setpoint in the DCS, cannot be read",
+    "setpoint_fault": "The setpoint is stale or implausible",
+    "constraint": "The only move within the limits is toward a breached constraint",
+}
+
+
+@dataclass(frozen=True)
+class Advice:
+    """For each row: the value (NaN to hold), whether a limit shaped it, and a key of `WITHHELD` or ""."""
+
+    value: Floats
+    limited: Bools
+    withheld: list[str]
+
+
+class Loop:
+    """A `table` has a column for each of `tags`, and `lookback - 1` rows before those asked about."""
+
+    def __init__(self, settings: ControlSettings, tags: tuple[str, ...], period: int, horizon: int) -> None:
+        self.settings, self._horizon = settings, horizon
+        self._columns = {tag: column for column, tag in enumerate(tags)}
+        self._advisor = Advisor(*settings.limits, settings.max_move)
+        self._know(Knowledge(settings, tags, period, horizon, settings.limits))
+
+    @property
+    def response(self) -> Response | None:
+        return self._process.control.response if self._process else None
+
+    @property
+    def lookback(self) -> int:
+        return self._process.lookback if self._process else 1
+
+    def identify(self, table: Floats, learnable: Bools) -> None:
+        """Find the response in these rows. If they cannot tell, an earlier one stands."""
+        self._know(self._knowledge.learn(table, learnable))
+
+    def describe(self) -> dict[str, Any]:
+        return self._knowledge.describe()
+
+    def take_over(self, old: "Loop") -> None:
+        """Carry on from the advice that another loop gave last, so that a rebuilt sensor makes no jump."""
+        self._advisor.restore(old._advisor.state())
+
+    def state(self) -> State:
+        return self._knowledge.state() | self._advisor.state() | self._trim.state()
+
+    def restore(self, state: State) -> None:
+        self._know(self._knowledge.restored(state))
+        self._advisor.restore(state)
+        self._trim.restore(state)
+
+    def effect(self, table: Floats, count: int) -> Floats | None:
+        """Give the input's effect at each of the last `count` rows, and with it held at each step ahead."""
+        return self._process.control.effect(table, count, self._horizon) if self._process else None
+
+    def blind(self, table: Floats, count: int) -> Bools:
+        """Mark where the input has lately been missing, so that its effect is a guess."""
+        return self._process.blind(table, count) if self._process else np.zeros(count, np.bool_)
+
+    def advise(self, table: Floats, paths: Floats, good: Bools, running_for: Ints, bias: Floats) -> Advice:
+        """Advise for the next rows. `bias` is what the laboratory reads above the meter."""
+        count, process, settings = len(paths), self._process, self.settings
+        advice = Advice(np.full(count, np.nan), np.zeros(count, np.bool_), ["not_identified"] * count)
+        if process is None:
+            return advice
+        step = min(process.aim, self._horizon)
+        effects = process.control.effect(table, count, step).tolist()
+        aimed = process.extend(table, paths, process.aim)[:, -1].tolist()
+        inputs = process.control.values(table, count).tolist()
+        for i, row in enumerate(table[-count:].tolist()):
+            forecast = paths[i, step - 1] - effects[i][-1] if good[i] else math.nan
+            trim = self._trim.update(row[0] - effects[i][0], float(forecast))
+            setpoint = self._read(row, settings.setpoint) - (bias[i] if settings.scale == "lab" else 0)
+            wanted = inputs[i] + float(setpoint - trim - aimed[i]) / process.leverage
+            if not good[i]:
+                withheld = "not_good"
+            elif running_for[i] <= process.control.response.dead_time:
+                withheld = "starting"
+            elif math.isnan(inputs[i] + self._read(row, settings.input_setpoint or 0.0)):
+                withheld = "input_fault"
+            else:
+                withheld = "" if self._plausible(inputs[i], setpoint - aimed[i]) else "setpoint_fault"
+            now = self._situation(row, math.nan if withheld else wanted, inputs[i])
+            advice.value[i], advice.limited[i] = value, _ = self._advisor.advise(now)
+            advice.withheld[i] = withheld or ("constraint" if math.isnan(value) else "")
+        return advice
+
+    def what_if(self, table: Floats, path: Floats, values: Sequence[float]) -> Floats:
+        """Give the path from the table's last row if the input took `values`, and then kept the last."""
+        assert self._process
+        seen = self._process.control.values(table, len(table) - 1)
+        seen = seen[np.isfinite(seen)]
+        if not len(seen):
+            raise InputError(f"{self.settings.input} has no recent good reading for the plan to start from")
+        return self._process.what_if(table, path, seen[-1], np.array(values, np.float64))
+
+    def check_plan(self, input: str, values: Sequence[float]) -> None:
+        low, high = self.settings.limits
+        if input != self.settings.input:
+            raise InputError(f"unknown input {input!r}; this sensor's is {self.settings.input!r}")
+        for i, value in enumerate(values):
+            if not low <= value <= high:
+                raise InputError(
+                    f"values[{i}] is {value:g}, outside the limits of {input}, [{low:g}, {high:g}]"
+                )
+
+    def _know(self, knowledge: Knowledge) -> None:
+        self._knowledge, self._process = knowledge, knowledge.process
+        self._trim = Trim(min(self._process.aim, self._horizon) if self._process else 1)
+
+    def _read(self, row: list[float], source: str | float) -> float:
+        return row[self._columns[source]] if isinstance(source, str) else source
+
+    def _plausible(self, measured: float, error: float) -> bool:
+        """A setpoint tag is not believed when the input would have to go far past a limit to reach it."""
+        if not isinstance(self.settings.setpoint, str):
+            return True
+        assert self.response
+        low, high = self.settings.limits
+        return abs(measured + error / self.response.gain - (low + high) / 2) <= high - low
+
+    def _situation(self, row: list[float], wanted: float, measured: float) -> Situation:
+        settings, barred = self.settings, set()
+        for constraint in settings.constraints:
+            value, sign = self._read(row, constraint.tag), SIGNS[constraint.direction]
+            if constraint.at_most is not None and not value <= constraint.at_most:
+                barred.add(sign)
+            if constraint.at_least is not None and not value >= constraint.at_least:
+                barred.add(-sign)
+        setpoint = self._read(row, settings.input_setpoint or math.nan)
+        manual = settings.mode is not None and self._read(row, settings.mode) != settings.auto_value
+        return Situation(wanted, measured, setpoint, manual, 1 not in barred, -1 not in barred)

@@ -1,0 +1,88 @@
+"""A block of forecasts as arrays, and each of them as a `Forecast`."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from softgauge.config.sensor import SensorSettings
+from softgauge.engine.control import loop
+from softgauge.engine.intake.intake import Block
+from softgauge.engine.quality import Verdicts
+from softgauge.forecast import Advice, Forecast
+from softgauge_connectors.record import Trend
+from softgauge_models.ensemble import Outlook
+
+_TRENDS: tuple[Trend, ...] = ("steady", "rising", "falling")
+
+
+@dataclass(frozen=True)
+class Issued:
+    sensor: str
+    settings: SensorSettings
+    block: Block
+    verdicts: Verdicts
+    model_version: int
+    outlook: Outlook | None = None
+    """Its rows mean nothing where the verdict is bad. None in a long stop or gap."""
+    members: tuple[str, ...] = ()
+    advice: loop.Advice | None = None
+    bias: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.block)
+
+    def __iter__(self) -> Iterator[Forecast]:
+        return map(self.forecast, range(len(self)))
+
+    def forecast(self, row: int) -> Forecast:
+        settings, (quality, reasons) = self.settings, self.verdicts[row]
+        inputs = map(_tidy, self.block.table[row, 1:].tolist())
+        outlook = None if quality == "bad" else self.outlook
+        path, members = np.empty((0, 3)), {}
+        value = lower = upper = None
+        if outlook:
+            path = np.array((outlook.value[row], outlook.lower[row], outlook.upper[row])).T
+            path = path.round(_decimals(path[-1, 0]))
+            value, lower, upper = path[-1].tolist()
+            shares = zip(
+                self.members, outlook.members[row, :, -1].tolist(), outlook.weights[row].tolist(), strict=True
+            )
+            members = {name: {"value": _tidy(said), "weight": _tidy(share)} for name, said, share in shares}
+        advice = None
+        if settings.control and self.advice and quality == "good" and not math.isnan(self.advice.value[row]):
+            advice = Advice(
+                settings.control.input, float(self.advice.value[row]), bool(self.advice.limited[row])
+            )
+        return Forecast(
+            sensor=self.sensor,
+            issued_at=int(self.block.stamps[row]) * settings.period,
+            period=settings.period,
+            steps=settings.steps,
+            quality=quality,
+            reasons=reasons,
+            model_version=self.model_version,
+            value=value,
+            lower=lower,
+            upper=upper,
+            trend=_TRENDS[outlook.trend[row]] if outlook else None,
+            path=path,
+            members=members,
+            advice=advice,
+            advice_withheld=self.advice.withheld[row] or None if self.advice else None,
+            lab_corrected=None if value is None or self.bias is None else _tidy(value + self.bias),
+            skill=_tidy(float(outlook.skill[row])) if outlook else None,
+            measured=_tidy(float(self.block.measured[row])),
+            inputs=dict(zip(settings.tags[1:], inputs, strict=False)),
+            data_age=_tidy(float(self.block.age[row])),
+        )
+
+
+def _decimals(number: float) -> int:
+    """Keep seven significant digits, and at least five decimals."""
+    return 5 if abs(number) >= 10 else 6 - math.floor(math.log10(abs(number) + 1e-15))
+
+
+def _tidy(number: float) -> float | None:
+    return round(number, _decimals(number)) if math.isfinite(number) else None

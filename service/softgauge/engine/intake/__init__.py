@@ -1,0 +1,1 @@
+"""From readings to checked rows: the grid, the running conditions and the checks on each tag."""

@@ -1,0 +1,115 @@
+"""The checks that need a tag's past: spikes and frozen values. They run on rows, while the plant runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from softgauge.config.tag import TagSettings
+from softgauge.engine.intake.grid import Cells
+from softgauge.reasons import Reason
+from softgauge_models.arrays import Bools, Floats, Ints, kernel
+
+SPIKE_SIZE = 7.0
+"""A spike, in mean changes from one reading to the next: 8 standard deviations of Gaussian noise."""
+FLICKER = 0.05
+"""A change of this share of the quiet mean change is a repeat: a dead meter's input still flickers."""
+THAW = 0.5
+"""The change that ends a freeze."""
+
+_FROZEN, _SPIKE, _STEP = Reason.FROZEN.value, Reason.SPIKE.value, Reason.STEP.value
+_LEARNED = -1.0
+_KNOWN = 10
+"""Changes from which their mean is believed."""
+_RAW, _RUN, _USUAL_RUN, _SCATTER, _CHANGE, _QUIET, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _UNSEEN = range(
+    12
+)
+
+
+class Checks:
+    """By default only the first tag, the target, is checked: steady and jumpy inputs are both normal."""
+
+    def __init__(self, tags: Sequence[TagSettings], period: int, memory: int) -> None:
+        """After `memory` rows without a value, the next one is not compared with the last."""
+        self._memory = memory
+        self._rules = np.zeros((len(tags), 2))
+        for column, tag in enumerate(tags):
+            spike = column == 0 if tag.spike is None else tag.spike
+            frozen = column == 0 if tag.frozen is None else tag.frozen
+            self._rules[column, 0] = SPIKE_SIZE if spike is True else spike
+            self._rules[column, 1] = _LEARNED if frozen is True else frozen and max(1, frozen // period) + 1
+        self._state = np.zeros((len(tags), _UNSEEN + 1))
+        self._state[:, [_RAW, _USUAL_RUN, _UNSEEN]] = np.nan, 1, np.inf
+
+    def apply(self, cells: Cells, running: Bools) -> Bools:
+        """Mask faulty cells in place. Give the rows whose target may be starting to freeze."""
+        suspect = np.zeros(len(running), np.bool_)
+        _check(cells.table, cells.faults, running, self._rules, self._memory, self._state, suspect)
+        return suspect
+
+
+@kernel
+def _check(
+    table: Floats, faults: Ints, running: Bools, rules: Floats, memory: int, states: Floats, suspect: Bools
+) -> None:
+    for column in range(len(rules)):
+        size, limit, state = rules[column, 0], rules[column, 1], states[column]
+        for row in range(len(table) if size or limit else 0):
+            value = table[row, column]
+            state[_UNSEEN] += 1
+            if np.isnan(value) or not running[row]:
+                continue
+            fault = _FROZEN if _freezes(value, limit, state) else _jump(value, size, memory, state)
+            if fault:
+                faults[row, column] = fault
+            if fault in (_FROZEN, _SPIKE):
+                table[row, column] = np.nan
+            if column == 0 and limit:
+                suspect[row] = state[_RUN] > max(2.0, _believed_run(state) / 2 - 3)
+
+
+@kernel
+def _believed_run(state: Floats) -> float:
+    """Eight usual runs, and more where their length scatters, as it does when a meter reads coarsely."""
+    return float(min(8 * state[_USUAL_RUN], 120.0) + min(24 * max(state[_SCATTER] - 0.5, 0.0), 120.0))
+
+
+@kernel
+def _freezes(value: float, limit: float, state: Floats) -> bool:
+    """Count the run of repeats. A run that ends teaches what is usual, up to the length that was believed."""
+    learned = _believed_run(state)
+    longest = learned if limit == _LEARNED else limit or np.inf
+    share = THAW if state[_RUN] >= longest else FLICKER
+    if abs(value - state[_RAW]) <= (share * state[_QUIET] if state[_CHANGES] >= _KNOWN else 0):
+        state[_RUN] += 1
+    else:
+        if state[_RUN]:
+            surprise = min(state[_RUN], learned) - state[_USUAL_RUN]
+            state[_USUAL_RUN] += 0.05 * surprise
+            state[_SCATTER] += 0.02 * (abs(surprise) - state[_SCATTER])
+        state[_RAW], state[_RUN] = value, 1
+    return bool(state[_RUN] >= longest)
+
+
+@kernel
+def _jump(value: float, size: float, memory: int, state: Floats) -> int:
+    """A jump is a spike until a new value lies on the same side; then it is a step."""
+    change, far, new = value - state[_LAST], size * state[_CHANGE], state[_RUN] == 1
+    if state[_UNSEEN] > memory + 1:
+        state[_LEVEL], state[_STEPPED] = value, 4 if state[_JUMP] else 0
+    elif size and state[_CHANGES] >= _KNOWN and abs(change) > far and abs(value - state[_LEVEL]) > far:
+        confirmed, state[_JUMP] = new and change * state[_JUMP] > 0, change
+        if new:
+            state[_CHANGE] *= 1.05  # so that a meter which has become noisy is believed in the end
+        if not confirmed:
+            return _SPIKE
+        state[_LEVEL], state[_STEPPED] = value, 4
+    elif new:
+        state[_CHANGES] += 1
+        state[_CHANGE] += (abs(change) - state[_CHANGE]) * max(0.02, 1 / state[_CHANGES])
+        # Slow to rise, or after a noisy spell the mended meter's changes would all pass for flicker.
+        state[_QUIET] = min(state[_CHANGE], 1.0002 * state[_QUIET] if state[_CHANGES] > 50 else np.inf)
+    state[_LAST], state[_JUMP], state[_UNSEEN] = value, 0, 0
+    state[_LEVEL] += 0.3 * (value - state[_LEVEL])
+    if new or state[_RUN] > 120:
+        state[_STEPPED] -= 1
+    return _STEP if state[_STEPPED] > 0 else 0

@@ -1,0 +1,110 @@
+"""From readings to checked rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from softgauge.config import Config
+from softgauge.engine.intake.checks import Checks
+from softgauge.engine.intake.grid import Grid
+from softgauge.engine.intake.running import PAUSED, RUNNING, Running
+from softgauge.maintenance import Mark
+from softgauge.reasons import Reason
+from softgauge_models.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Block:
+    """Checked rows. See `Cells` and `Phases` for the fields that come from them."""
+
+    stamps: Ints
+    table: Floats
+    """NaN where a value failed a check. The target is NaN too while the plant is stopped."""
+    faults: Ints
+    measured: Floats
+    """The target as its meter read it, stopped or not, before the spike and frozen checks."""
+    age: Floats
+    state: Ints
+    culprit: Ints
+    running_for: Ints
+    usable: Bools
+    """Where a forecast can be made."""
+    settling: Bools
+    learnable: Bools
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def __getitem__(self, span: slice) -> "Block":
+        if span.indices(len(self))[:2] == (0, len(self)):
+            return self
+        return Block(*(getattr(self, field.name)[span] for field in fields(self)))
+
+
+class Intake:
+    def __init__(self, config: Config, sensor: str, reach: int) -> None:
+        settings = config.sensors[sensor]
+        self.columns = config.columns(sensor)
+        tags = [config.tags[name] for name in self.columns]
+        self.grid = Grid(tags, settings.period, reach)
+        self.marks: list[Mark] = []
+        """Outages and recalibrations of its columns."""
+        self._running = Running(settings, self.columns)
+        self._checks = Checks(tags, settings.period, self._running.carry_on)
+        self._after_recalibration = self._running.settle + settings.steps
+        self._switched_off: dict[int, bool] = {}
+        self._switches = [
+            (column, self.columns.index(tag.maintenance))
+            for column, tag in enumerate(tags[: len(settings.tags)])
+            if tag.maintenance
+        ]
+
+    def close(self, until: int) -> Block:
+        cells = self.grid.close(until)
+        stamps, table, faults = cells.stamps, cells.table, cells.faults
+        for column, out in self._out_of_service(stamps, table):
+            table[out, column], faults[out, column] = np.nan, Reason.MAINTENANCE
+        phases = self._running.phases(table)
+        running = phases.state < PAUSED
+        measured = table[:, 0].copy()
+        table[~running, 0] = np.nan
+        suspect = self._checks.apply(cells, running)
+        usable, settling = self._running.settling(table, phases.state)
+        for mark in self.marks:
+            if mark.kind == "recalibration" and (
+                rows := self._during(mark, self._after_recalibration, stamps)
+            ):
+                settling[rows] = True
+        learnable = (phases.state == RUNNING) & ~(settling | suspect | np.isnan(table[:, 0]))
+        return Block(
+            stamps,
+            table,
+            faults,
+            measured,
+            cells.age,
+            phases.state,
+            phases.culprit,
+            phases.running_for,
+            usable,
+            settling,
+            learnable,
+        )
+
+    def _out_of_service(self, stamps: Ints, table: Floats) -> Iterator[tuple[int, Bools | slice]]:
+        for column, switch in self._switches:
+            # A switch that cannot be read stays as it was.
+            states = np.append(self._switched_off.get(column, False), table[:, switch])
+            off = states[np.maximum.accumulate(np.arange(len(states)) * ~np.isnan(states))] != 0
+            self._switched_off[column] = bool(off[-1])
+            yield column, off[1:]
+        for mark in self.marks:
+            if mark.kind == "outage" and (rows := self._during(mark, 0, stamps)):
+                yield self.columns.index(mark.subject), rows
+
+    def _during(self, mark: Mark, longer: int, stamps: Ints) -> slice | None:
+        """Give the rows that hold readings from a mark's span, and `longer` more."""
+        first, last = mark.stamps(self.grid.period)
+        if not len(stamps) or last + longer < stamps[0]:
+            return None
+        return slice(*stamps.searchsorted((first, last + longer + 1)))

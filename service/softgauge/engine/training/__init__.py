@@ -1,0 +1,1 @@
+"""Training jobs: when they run, what they do, and the model versions that they give."""

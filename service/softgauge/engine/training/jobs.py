@@ -1,0 +1,90 @@
+"""The training jobs. They run in a worker process when the service is live."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from softgauge.config.sensor import SensorSettings
+from softgauge.engine.buffer import Rows
+from softgauge.engine.forecaster import Forecaster
+from softgauge_models.networks.fine_tuning.gate import Verdict, fine_tune
+from softgauge_models.networks.network import Network
+from softgauge_models.networks.training import train
+
+HELD_OUT_SHARE, HELD_OUT_ROWS = 0.2, 1440
+
+
+@dataclass(frozen=True)
+class Built:
+    network: Network
+    forecaster: Forecaster
+    until: int
+    """The stamp of the last row that `forecaster` has seen."""
+    why: str
+
+
+def rows_needed(settings: SensorSettings) -> int:
+    """Count the learnable rows that the first training takes."""
+    default = min(1000, 16 * 3_600_000 // settings.period)
+    return max(settings.rows(settings.train_after, default), 240 + 4 * settings.steps)
+
+
+def build(
+    forecaster: Forecaster, rows: Rows, device: str, progress: Callable[[float], None] | None = None
+) -> Built:
+    """Identify the loop, train a network from nothing, and warm the blend on a tail that it never saw.
+
+    `forecaster` is a detached one. Its loop keeps its response if these rows cannot give one.
+    """
+    _identify(forecaster, rows)
+    return _train(forecaster, rows, device, progress)
+
+
+def build_if_identified(forecaster: Forecaster, rows: Rows, device: str) -> Built | None:
+    """Build anew only if the loop's response, which was unknown, can now be told."""
+    enough = rows.learnable.sum() >= rows_needed(forecaster.settings)
+    return _train(forecaster, rows, device, None) if enough and _identify(forecaster, rows) else None
+
+
+def tune(
+    forecaster: Forecaster,
+    rows: Rows,
+    device: str,
+    serving: Network,
+    previous: Network | None,
+    since: int,
+    seed: int,
+) -> Verdict:
+    history = forecaster.history(rows)
+    return fine_tune(serving, history, previous=previous, promoted_at=since, seed=seed, device=device)
+
+
+def _identify(forecaster: Forecaster, rows: Rows) -> bool:
+    if forecaster.loop is None:
+        return False
+    forecaster.loop.identify(rows.last(len(rows)), rows.learnable)
+    return forecaster.loop.response is not None
+
+
+def _train(
+    forecaster: Forecaster, rows: Rows, device: str, progress: Callable[[float], None] | None
+) -> Built:
+    settings = forecaster.settings
+    learnable = np.flatnonzero(rows.learnable)
+    held_out = min(int(HELD_OUT_SHARE * len(learnable)), HELD_OUT_ROWS)
+    split = int(learnable[-held_out])
+    history = forecaster.history(rows[:split])
+    network = train(
+        settings.model,
+        settings.network,
+        history,
+        settings.steps,
+        seed=settings.seed,
+        device=device,
+        progress=progress,
+    )
+    forecaster.replay(rows[:split], 0, None)
+    forecaster.replay(rows, split, network)
+    why = f"Trained on {len(learnable) - held_out:,} periods; the blend was warmed on the next {held_out:,}."
+    return Built(network, forecaster, int(rows.stamps[-1]), why)
