@@ -33,7 +33,7 @@ def backtest(plant, forecasts):
         return run_backtest(config, sensor, readings, file, lambda _: None)
 
 
-def spell(result):
+def format(result):
     return f"{100 * result.value:+.1f} ({100 * result.low:+.1f} to {100 * result.high:+.1f})"
 
 
@@ -70,12 +70,12 @@ def thickener(forecasts):
         jitters = [np.nanmean(np.abs(np.diff(p[:, step - 1]))) for p in (result.value, result.members[:, 1])]
         block = block_length(60)
         more[step] = {
-            "% below exponential mean": spell(gain(value - truth, smoothed.to_numpy() - truth, block)),
+            "% below exponential mean": format(gain(value - truth, smoothed.to_numpy() - truth, block)),
             "interval score": np.nanmean(ours),
             "with rolling quantiles": np.nanmean(theirs),
-            "% below that": spell(gain(ours, theirs, block)),
+            "% below that": format(gain(ours, theirs, block)),
             "jitter / last value's": jitters[0] / jitters[1],
-            "% that fine-tuning saves the network": spell(gain(network - truth, untuned - truth, block)),
+            "% that fine-tuning saves the network": format(gain(network - truth, untuned - truth, block)),
         }
     print("Thickener (real), by minutes ahead")
     print(
@@ -118,7 +118,7 @@ def peers():
 
 
 def tempers(**changes):
-    return patch.dict(baselines.TEMPERS, {k: replace(v, **changes) for k, v in baselines.TEMPERS.items()})
+    return patch.dict(baselines.RIDGES, {k: replace(v, **changes) for k, v in baselines.RIDGES.items()})
 
 
 WITHOUT = {
@@ -126,7 +126,7 @@ WITHOUT = {
     "mixing four smoothing rates": lambda: patch.object(smoother, "RATES", np.full(4, 0.2)),
     "return to the usual level": lambda: tempers(reads_levels=False),
     "clipped errors": lambda: patch.object(linear, "HUBER", 1e9),
-    "several shrinkages": lambda: tempers(shrinkage=0.01, doubt=400),
+    "several shrinkages": lambda: tempers(shrinkage=0.01, prior_strength=400),
     "rescaling": lambda: patch.object(rescaled, "DOUBT", 1e18),
     "learned weights": lambda: patch.object(blend, "EAGERNESS", 0.0),
     "doubting a member that lags": lambda: patch.object(blend, "LAGGING", np.inf),
@@ -168,7 +168,7 @@ def idea_gains(plant):
     steps = np.arange(1, horizon + 1)
     pairs |= {idea: (errors(member=add(pd.Series(rows[:, 0]), steps)), kept) for idea, add in ADDED.items()}
     gains = {
-        idea: [spell(gain(*both, block_length(horizon))) for both in zip(*pair, strict=True)]
+        idea: [format(gain(*both, block_length(horizon))) for both in zip(*pair, strict=True)]
         for idea, pair in pairs.items()
     }
     return pd.DataFrame(gains, list(cases)).T

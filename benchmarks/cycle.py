@@ -14,7 +14,7 @@ from benchmarks.plain import AshStack, DeLstm
 from benchmarks.plants import prepare, simulated, site_readings, write_site
 from softgauge.engine.replay import in_process
 from softgauge.store import Store
-from softgauge.store.checkpoints import reopen
+from softgauge.store.checkpoints import load_sensor
 from softgauge_connectors.reading import Reading
 from softgauge_models.networks.fine_tuning.gate import fine_tune
 from tests.service.harness import MINUTE, START
@@ -59,7 +59,7 @@ def month(sensor):
 
 
 def tune(sensor, hours_ago):
-    network, history = sensor.learning.shelf.network, sensor.history()[: -60 * hours_ago]
+    network, history = sensor.scheduler.registry.network, sensor.history()[: -60 * hours_ago]
     assert fine_tune(network, history, previous=None, promoted_at=None, seed=hours_ago).outcome != "skipped"
 
 
@@ -74,7 +74,9 @@ def main():
         config = prepare(write_site(Path(folder), 2), STORED, MINUTES)
         with Store(config.service.state_dir) as store:
             now = START + (STORED - 1) * MINUTE
-            ash, underflow = (reopen(config, name, store, in_process(config), now) for name in config.sensors)
+            ash, underflow = (
+                load_sensor(config, name, store, in_process(config), now) for name in config.sensors
+            )
     for sensor in (ash, underflow):
         list(sensor.advance(now, learn=False))
     stack, published, signal = AshStack(), DeLstm(), simulated("ash", MINUTES)["clean_ash"]

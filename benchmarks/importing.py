@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.reader import read_history
+from softgauge_connectors.history.reader import read_exports
 
 YEAR, ZONE = 525_600, "Asia/Shanghai"
 TAGS = [f"tag_{number}" for number in range(50)]
@@ -85,7 +85,7 @@ def compare_reading(folder):
     }
     print("Reading 50 tags, in CPU seconds. pandas is told each file's form; softgauge finds it.")
     for name, (path, theirs) in cases.items():
-        ours = min(cpu(read_history, [path], Options(timezone=ZONE)) for _ in range(2))
+        ours = min(cpu(read_exports, [path], Options(timezone=ZONE)) for _ in range(2))
         plain = min(cpu(theirs, path) for _ in range(2))
         print(f"  {name:32} softgauge {ours:6.3f}   pandas {plain:6.3f}   {plain / ours:4.1f} times")
 

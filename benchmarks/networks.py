@@ -11,7 +11,7 @@ import torch
 
 from softgauge.cli.files import Files, parse_time, read_files
 from softgauge.config import load_config
-from softgauge.study.rows import set_exam
+from softgauge.study.rows import split_history
 from softgauge_connectors.history.options import Options
 from softgauge_models.history import History
 from softgauge_models.networks.samples import usable
@@ -35,7 +35,7 @@ def load(plant, *times):
     readings = read_files(config, Files([DATA / plant / "history.csv"], Options()))
     ((name, sensor),) = config.sensors.items()
     moments = [parse_time(time, config.plant.timezone) for time in times]
-    history = set_exam(config, name, readings, moments[-1], 1000).history
+    history = split_history(config, name, readings, moments[-1], 1000).history
     return history, sensor, *(int(history.stamps.searchsorted(each // sensor.period)) for each in moments)
 
 

@@ -56,7 +56,7 @@ class Advised:
         config = config_for(plant, control, **changes)
         self.sensor = Sensor(config, "loop", in_process(config))
         self.sensor.add_series(as_series(operate(plant, history), START + plant.minute * MINUTE))
-        self.sensor.recall(START + plant.minute * MINUTE)
+        self.sensor.load_history(START + plant.minute * MINUTE)
         self.sensor.train()
 
     def watch(self, readings):

@@ -30,7 +30,7 @@ def test_every_key_is_documented(table):
 
 def test_every_reason_has_words_and_is_documented():
     assert set(WORDS) == set(Reason)
-    assert [reason for reason in Reason if f"`{reason.spell()}`" not in page("forecasts.md")] == []
+    assert [reason for reason in Reason if f"`{reason.format()}`" not in page("forecasts.md")] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

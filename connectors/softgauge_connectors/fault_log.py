@@ -6,7 +6,7 @@ from collections.abc import Hashable
 _log = logging.getLogger(__name__)
 
 
-class Complaints:
+class FaultLog:
     """What is wrong now with the parts of one link, such as its server and its tags."""
 
     def __init__(self, link: str) -> None:
@@ -21,7 +21,7 @@ class Complaints:
             self._kinds[part], self.current[part] = kind or message, message
             _log.warning("%s: %s: %s", self._link, part, message)
 
-    def mended(self, part: str, message: str = "works again") -> None:
+    def cleared(self, part: str, message: str = "works again") -> None:
         """Log that a part works, if it was failing."""
         if part in self.current:
             self.up(part, message)

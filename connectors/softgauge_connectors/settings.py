@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.times import parse_duration, spell_duration
+from softgauge_connectors.times import format_duration, parse_duration
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -26,7 +26,7 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
-Duration = Annotated[int, BeforeValidator(parse_duration), Field(ge=0), PlainSerializer(spell_duration)]
+Duration = Annotated[int, BeforeValidator(parse_duration), Field(ge=0), PlainSerializer(format_duration)]
 """Written as `"16min"`, defaults too, and held in milliseconds."""
 
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]

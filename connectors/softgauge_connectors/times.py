@@ -39,6 +39,6 @@ def parse_duration(text: object) -> int:
     return round(float(match[1]) * _UNITS[match[2]])
 
 
-def spell_duration(millis: int) -> str:
+def format_duration(millis: int) -> str:
     """Spell a duration in the largest unit that divides it."""
     return next(f"{millis // size}{unit}" for unit, size in _UNITS.items() if millis % size == 0)

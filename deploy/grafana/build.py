@@ -23,19 +23,19 @@ _STYLES = {
 
 
 def operators() -> Dashboard:
-    board = _board("operators", "now-3h", "now+1h")
+    publisher = _publisher("operators", "now-3h", "now+1h")
     for name, model in (("ash", "emd-lstm"), ("underflow", "de-lstm")):
         sensor = f'sensor="${name}"'
-        board.with_variable(variable(name, "sensor", f'{{model="{model}"}}', shown=True))
+        publisher.with_variable(variable(name, "sensor", f'{{model="{model}"}}', shown=True))
         for label in ("step", "horizon", "unit"):
-            board.with_variable(variable(f"{name}_{label}", label, f"{{{sensor}}}", shown=False))
-        _add_sensor(board, name, sensor)
-    return board
+            publisher.with_variable(variable(f"{name}_{label}", label, f"{{{sensor}}}", shown=False))
+        _add_sensor(publisher, name, sensor)
+    return publisher
 
 
 def engineers() -> Dashboard:
-    board, chosen = _board("engineers", "now-24h", "now"), 'sensor=~"$sensor"'
-    board.with_variable(variable("sensor", "sensor", "", shown=True).multi(True))
+    publisher, chosen = _publisher("engineers", "now-24h", "now"), 'sensor=~"$sensor"'
+    publisher.with_variable(variable("sensor", "sensor", "", shown=True).multi(True))
 
     def each(metric: str) -> dict[str, str]:
         return {"{{sensor}}": f"softgauge_{metric}{{{chosen}}}"}
@@ -90,10 +90,10 @@ def engineers() -> Dashboard:
         ],
     }
     for title, panels in rows.items():
-        board.with_row(Row(title))
+        publisher.with_row(Row(title))
         for panel in panels:
-            board.with_panel(panel)
-    return board
+            publisher.with_panel(panel)
+    return publisher
 
 
 def files() -> dict[Path, str]:
@@ -104,7 +104,7 @@ def files() -> dict[Path, str]:
     }
 
 
-def _board(readers: str, start: str, end: str) -> Dashboard:
+def _publisher(readers: str, start: str, end: str) -> Dashboard:
     return (
         Dashboard(f"softgauge for {readers}")
         .uid(f"softgauge-{readers}")
@@ -116,7 +116,7 @@ def _board(readers: str, start: str, end: str) -> Dashboard:
     )
 
 
-def _add_sensor(board: Dashboard, name: str, sensor: str) -> None:
+def _add_sensor(publisher: Dashboard, name: str, sensor: str) -> None:
     at_horizon, shift = f'{{{sensor}, step="${name}_step"}}', f" offset ${name}_horizon"
     stopped = f'label_replace(softgauge_stopped{{{sensor}}} == 1, "quality", "stopped", "", "")'
     quality = f"{stopped} or on (sensor) softgauge_quality{{{sensor}}} == 1"
@@ -138,9 +138,9 @@ def _add_sensor(board: Dashboard, name: str, sensor: str) -> None:
         words("Reasons", 5, "{{reason}} {{tag}}", reasons),
         trend("Each forecast at the time that it is for", 24, lines, styles=_STYLES).height(10),
     )
-    board.with_row(Row(f"${name}"))
+    publisher.with_row(Row(f"${name}"))
     for panel in panels:
-        board.with_panel(panel)
+        publisher.with_panel(panel)
 
 
 def _no_further(selector: str, shift: str = "") -> str:

@@ -28,7 +28,7 @@ class History:
         return History(self.rows[span], self.learnable[span], self.stamps[span])
 
 
-class Member(Protocol):
+class Predictor(Protocol):
     """One forecaster: a sensor's network, or a cheap baseline."""
 
     @property

@@ -10,7 +10,7 @@ OPEN = 2**62
 
 
 @dataclass(frozen=True)
-class Mark:
+class MaintenanceEvent:
     """A span `[start, until]`.
 
     An *outage* masks a tag. A *recalibration* of a tag is a moment that no training window may span.

@@ -27,7 +27,7 @@ class Reason(IntEnum):
     SCAN_REFUSED = 20
     SIMULATED_SCAN = 21
 
-    def spell(self, tag: str | None = None) -> str:
+    def format(self, tag: str | None = None) -> str:
         """Give the form that clients see: `stale:clean_ash`, or `warming_up` where no tag is at fault."""
         return self.name.lower() if tag is None else f"{self.name.lower()}:{tag}"
 

@@ -121,7 +121,7 @@ def test_learning_and_rebuilding_on_the_loops_own_data_keep_the_response():
     advised = Advised(Washery(2, daily_stop=False), 2000, fine_tune_every="30min")
     response = advised.sensor.forecaster.loop.response
     before = go(advised, 300)
-    assert len(advised.sensor.learning.attempts) > 5
+    assert len(advised.sensor.scheduler.jobs) > 5
     assert advised.sensor.forecaster.loop.response == response
     advised.sensor.train()
     assert advised.sensor.forecaster.loop.response.gain == pytest.approx(response.gain, rel=0.2)

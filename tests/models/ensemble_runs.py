@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from softgauge_models.ensemble import Ensemble, Outlook
+from softgauge_models.ensemble import Ensemble, EnsembleForecast
 from tests.models.lagged_plant import DEAD_TIME
 
 HORIZON = DEAD_TIME
@@ -25,7 +25,7 @@ class Run:
             self.rows = np.r_[self.rows[1 - self.ensemble.lookback :], rows[new]]
             known = None if effect is None else effect[new]
             parts.append(self.ensemble.advance(self.rows, learnable[new], network[new], known))
-        return Outlook.join(parts)
+        return EnsembleForecast.join(parts)
 
 
 def outlook_of(rows, horizon=HORIZON, **feeding):

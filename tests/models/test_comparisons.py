@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from softgauge_models.comparisons.baselines import Rival, train_rival
+from softgauge_models.comparisons.baselines import Baseline, train_baseline
 from softgauge_models.comparisons.dense import Dense, pretrain
 from softgauge_models.comparisons.leaking import filtered, reconstruct
 from softgauge_models.history import History
@@ -23,10 +23,10 @@ def rows():
     return np.column_stack([50 + drive[:1000], drive[4:1004]])
 
 
-@pytest.mark.parametrize("rival", get_args(Rival))
+@pytest.mark.parametrize("rival", get_args(Baseline))
 def test_each_comparison_learns_and_sees_no_later_row(rival, rows):
     past = History(rows[:800], np.ones(800, bool), np.arange(800))
-    member = train_rival(rival, SETTINGS, past, HORIZON, seed=0)
+    member = train_baseline(rival, SETTINGS, past, HORIZON, seed=0)
     paths, truth, last = member.forecast(rows[:-HORIZON], 150), rows[-150:, 0], rows[-154:-HORIZON, 0]
     assert np.abs(paths[:, -1] - truth).mean() < 0.8 * np.abs(last - truth).mean()
     np.testing.assert_allclose(member.forecast(rows[: -HORIZON - 50], 100), paths[:100], atol=1e-4)

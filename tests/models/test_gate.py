@@ -11,7 +11,7 @@ import torch
 from softgauge_models.networks.fine_tuning import candidates, gate
 from softgauge_models.networks.fine_tuning.gains import GainChange, restate
 from softgauge_models.networks.network import Network
-from softgauge_models.networks.samples import Framing, reserved
+from softgauge_models.networks.samples import Framing, in_validation_set
 from softgauge_models.networks.settings import NetworkSettings
 from softgauge_models.networks.training import train
 from tests.models.hours import GARBAGE, hourly, spoil
@@ -65,8 +65,8 @@ def test_a_copy_learns_from_neither_the_reserve_nor_the_trial(monkeypatch):
     monkeypatch.setattr(Framing, "examples", watched)
     for rolled in (history[:-100], history[77:]):
         once(serving, rolled)
-        assert not reserved(rolled.stamps, DEAD_TIME)[lessons[-1]].any()
-        assert lessons[-1].max() < len(rolled) - DEAD_TIME - gate.TRIAL
+        assert not in_validation_set(rolled.stamps, DEAD_TIME)[lessons[-1]].any()
+        assert lessons[-1].max() < len(rolled) - DEAD_TIME - gate.HOLD_OUT
     assert len(lessons) == 2
 
 
@@ -74,7 +74,7 @@ def test_a_copy_learns_from_neither_the_reserve_nor_the_trial(monkeypatch):
 def test_a_biased_copy_is_refused_even_when_the_last_hour_favours_it(monkeypatch, shift, lost_on):
     history, serving = lagged_plant(LENGTH, 1), learned()
     history.rows[-80:, 0] += shift * np.arange(80)
-    monkeypatch.setattr(candidates, "taught", lambda *_: biased(serving, 0.2))
+    monkeypatch.setattr(candidates, "fine_tuned", lambda *_: biased(serving, 0.2))
     verdict = once(serving, history)
     assert (verdict.outcome, verdict.network) == ("refused", None)
     assert f"lost on the {lost_on}" in verdict.why

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from softgauge_models.control.identification import identify
-from softgauge_models.control.response import Given
+from softgauge_models.control.response import Overrides
 from softgauge_models.errors import DataError
 
-RAISES = Given(1)
+RAISES = Overrides(1)
 
 
 def record(rule, rows=5000, gain=30.0, dead_time=14, seed=0):
@@ -77,7 +77,7 @@ def test_an_input_that_answers_to_the_control_input_takes_no_credit(operated):
 
 def test_given_values_win(operated):
     target, moved, feed = operated
-    response = found(target, moved, Given(1, gain=25.0, dead_time=13), feed=feed).response
+    response = found(target, moved, Overrides(1, gain=25.0, dead_time=13), feed=feed).response
     assert (response.gain, response.dead_time) == (25, 13)
 
 
@@ -94,7 +94,7 @@ def test_it_says_why_it_cannot_tell(operated):
     cases = {
         "no clear mark": lambda: found(*record(lambda *_: 0)[:2]),
         "rows can be used": lambda: found(target[:200], moved[:200]),
-        "other way": lambda: found(target, moved, Given(-1), feed=feed),
+        "other way": lambda: found(target, moved, Overrides(-1), feed=feed),
         "in step with twin": lambda: found(target, moved, twin=np.roll(moved, -3)),
         "sign|no clear mark": lambda: found(turncoat, moved),
         "clear mark": lambda: found(np.full(5000, 11.0), np.full(5000, 1.45)),

@@ -15,7 +15,7 @@ from softgauge_models.networks import modes
 from softgauge_models.networks.features import cut_windows, extract, step_widths
 from softgauge_models.networks.layers import PeepholeLstm, build
 from softgauge_models.networks.network import Network
-from softgauge_models.networks.samples import Framing, measure_scales, reserved
+from softgauge_models.networks.samples import Framing, in_validation_set, measure_scales
 from softgauge_models.networks.settings import NetworkSettings, design, lookback
 from softgauge_models.networks.training import train
 from tests.models.lagged_plant import DEAD_TIME, history_of, lagged_plant, mean_error
@@ -179,7 +179,7 @@ def test_rows_that_are_not_learnable_are_never_a_truth():
 
 @pytest.mark.parametrize("horizon", [1, 16, 60, 240])
 def test_the_reserve_is_a_seventh_and_moves_round_the_clock(horizon):
-    by_day = reserved(np.arange(70 * 1440), horizon).reshape(70, 1440)
+    by_day = in_validation_set(np.arange(70 * 1440), horizon).reshape(70, 1440)
     np.testing.assert_allclose(by_day.mean(axis=0), 1 / 7, atol=0.02)
 
 

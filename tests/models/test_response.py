@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from softgauge_models.control.process import Cause, Gauge, Process
+from softgauge_models.control.process import InputFilter, InputModel, Process
 from softgauge_models.control.response import Response
 
 responses = st.builds(
@@ -46,7 +46,7 @@ def test_an_input_that_appears_after_a_gap_makes_no_step():
 @given(responses, seeds)
 def test_a_higher_plan_never_gives_a_lower_path(response, seed):
     random = np.random.default_rng(seed)
-    process = Process(Cause(Gauge(1, -1, 1, 2), response, 0), ())
+    process = Process(InputModel(InputFilter(1, -1, 1, 2), response, 0), ())
     table, path = random.uniform(-1, 1, (process.lookback, 2)), random.normal(size=16)
     plan = random.uniform(-1, 0, 20)
     lower = process.what_if(table, path, table[-1, 1], plan)
@@ -56,7 +56,7 @@ def test_a_higher_plan_never_gives_a_lower_path(response, seed):
 
 
 def test_a_stopped_pump_is_no_move_but_leaves_the_loop_blind():
-    process = Process(Cause(Gauge(1, 60, 140, 8), Response(-0.4, 6, 60.0), 100), ())
+    process = Process(InputModel(InputFilter(1, 60, 140, 8), Response(-0.4, 6, 60.0), 100), ())
     table = np.tile([62.0, 90.0], (process.lookback + 100, 1))
     table[-100:-40] = np.nan, 0
     assert np.ptp(process.control.effect(table, 101, 60)) < 1e-9

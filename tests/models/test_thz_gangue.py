@@ -18,7 +18,7 @@ from softgauge_models.thz.calibration import Calibration
 from softgauge_models.thz.constants import Slab, optical_constants
 from softgauge_models.thz.evaluation import correlations, cross_validate
 from softgauge_models.thz.features import FEATURES, features_of
-from softgauge_models.thz.fitting import Lesson, fit, pinn_slope
+from softgauge_models.thz.fitting import LabelledMixtures, fit, pinn_slope
 from softgauge_models.thz.mixing import Mixture, Physics, permittivity_of
 from softgauge_models.thz.network import backward, forward
 from softgauge_models.thz.pellets import Pellets
@@ -112,7 +112,7 @@ def test_training_follows_the_gradient_of_the_scaled_loss(relu):
         return np.mean((outputs - targets) ** 2) + 0.1 * physics.mean()
 
     signals, gradients = forward(layers, inputs, relu), [np.empty_like(layer) for layer in layers]
-    slope = pinn_slope(Lesson(pressed(), mixtures, inputs, targets, PHYSICS, 0))
+    slope = pinn_slope(LabelledMixtures(pressed(), mixtures, inputs, targets, PHYSICS, 0))
     backward(layers, signals, slope(signals[-1][:, 0], np.arange(len(inputs))), relu, gradients)
     for layer, gradient in zip(layers, gradients, strict=True):
         for place in np.ndindex(layer.shape):

@@ -26,7 +26,7 @@ def errors_around_changes(seed, fine_tune=True):
     config = Config.model_validate({"plant": {"timezone": "UTC"}, "tags": tags, "sensors": {"ash": settings}})
     plant, sensor = Washery(seed, daily_stop=False), Sensor(config, "ash", in_process(config))
     operator = Operator(plant, seed)
-    sensor.recall(_operate(plant, operator, sensor, HISTORY))
+    sensor.load_history(_operate(plant, operator, sensor, HISTORY))
     sensor.train()
     before, after = _errors(plant, operator, sensor, BEFORE, fine_tune), {}
     for name, change in CHANGES.items():

@@ -13,7 +13,7 @@ from softgauge.backtest.run import Backtest
 from softgauge.backtest.scores import score
 from softgauge.backtest.verdict import judge
 from softgauge.config.sensor import SensorSettings
-from softgauge.engine.training.registry import Attempt
+from softgauge.engine.training.registry import JobRecord
 from tests.models.ensemble_runs import futures
 from tests.models.lagged_plant import lagged_plant
 
@@ -46,7 +46,9 @@ def backtest(length=1500, miss=0.04, half_width=0.1, inputs=()):
         "members": np.stack([truth + 0.1, last], axis=1),
         "weights": np.full((length, 2), 0.5, np.float32),
         "untuned": truth + 0.2,
-        "attempts": [Attempt(0, outcome, 1, "") for outcome in ("trained", "refused", "promoted", "refused")],
+        "attempts": [
+            JobRecord(0, outcome, 1, "") for outcome in ("trained", "refused", "promoted", "refused")
+        ],
         "history": history,
     }
     return Backtest(**{field.name: parts.get(field.name) for field in fields(Backtest)})
@@ -69,7 +71,7 @@ def test_the_scores_are_those_of_the_forecasts():
     assert end.jitter["last-value"] == pytest.approx(np.abs(np.diff(readings)).mean(), rel=1e-4)
     assert scores.over_last_value.value == pytest.approx(1 - 0.04 / last_value_error, rel=1e-4)
     assert scores.fine_tuning.value == pytest.approx(0.5, rel=1e-4)
-    assert scores.attempts == {"refused": 2, "promoted": 1}
+    assert scores.jobs == {"refused": 2, "promoted": 1}
     assert scores.within_tolerance == 1
     assert all(trend.called == trend.right > 0 for trend in scores.trends.values())
 

@@ -98,7 +98,7 @@ def test_a_stuck_engine_leaves_no_value_and_no_excuse(scraped, readings, monkeyp
 
 def test_training_and_storage_faults_show(scraped):
     assert scraped.values("storage_fault") == {None: 0}
-    scraped.service.plant.posts["ash"].outcomes["failed"] += 1
+    scraped.service.plant.runners["ash"].outcomes["failed"] += 1
     with pytest.raises(StorageFault), scraped.service.plant.recorder.writing():
         raise OSError(errno.ENOSPC, "No space left on device")
     assert scraped.values("training_jobs_total", "outcome")["failed"] == 1
@@ -107,9 +107,9 @@ def test_training_and_storage_faults_show(scraped):
 
 def test_a_gauge_has_its_result_until_that_expires(scraped):
     result = Result(scraped.service.now(), "good", (), value=12.5, lower=11.0, upper=14.0)
-    scraped.service.board.publish(record := result.record("belt", MINUTE, 1))
+    scraped.service.publisher.publish(record := result.record("belt", MINUTE, 1))
     assert scraped.values("gangue_percent", "gauge") == {"belt": 12.5}
-    scraped.service.board.publish(replace(record, expires_at=record.issued_at))
+    scraped.service.publisher.publish(replace(record, expires_at=record.issued_at))
     assert scraped.values("gangue_percent") == {}
     assert scraped.values("gangue_quality", "quality")["bad"] == 1
 

@@ -49,7 +49,7 @@ def test_a_restart_changes_no_later_forecast(trained, tmp_path_factory):
             (standing,) = plant.cycle()
             assert not broken or standing.document("%") == broken[-1].document("%")
             broken += feed(plant, first, last)
-            assert not plant.posts["ash"].outcomes["trained"]
+            assert not plant.runners["ash"].outcomes["trained"]
     assert [(f.issued_at, f.quality, f.model_version) for f in broken] == [
         (f.issued_at, f.quality, f.model_version) for f in unbroken
     ]
@@ -65,7 +65,7 @@ def test_the_bias_and_a_pause_survive_a_restart(trained):
     with running(path) as plant:
         last = feed(plant, 1440, 1570)[-1]
         assert last.lab_corrected == pytest.approx(last.value + bias, abs=1e-4)
-        assert not plant.posts["ash"].outcomes
+        assert not plant.runners["ash"].outcomes
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9] + b"\xff" + b[-8:], lambda b: b[:100], lambda _: b""])
@@ -95,7 +95,7 @@ def test_a_model_trained_for_other_inputs_is_never_served(trained):
     path.write_text(path.read_text().replace('"density", "raw_ash"', '"raw_ash", "density"'))
     with running(path) as plant:
         assert [forecast.model_version for forecast in plant.cycle()] == [2]
-        assert plant.posts["ash"].sensor.learning.shelf.versions.kept == [2]
+        assert plant.runners["ash"].sensor.scheduler.registry.versions.kept == [2]
 
 
 def test_readings_and_lab_results_in_an_old_unit_are_not_used(trained):
@@ -129,7 +129,7 @@ def test_a_job_that_ended_is_saved_although_the_next_is_running(trained):
     with running(write_config(trained, more='fine_tune_every = "6min"')) as plant:
         for minute in range(1440, 1460):
             feed(plant, minute, minute + 1, keep_up=False)
-            if plant.posts["ash"].outcomes and plant.posts["ash"].sensor.learning.busy:
+            if plant.runners["ash"].outcomes and plant.runners["ash"].sensor.scheduler.busy:
                 break
         plant.keep_up()
         models = describe_models(plant, "ash")
@@ -143,20 +143,20 @@ def test_a_push_that_a_stop_cuts_short_is_forecast_at_the_next_start(trained):
         plant.push(
             [Reading(t, START + m * MINUTE, washery(2880)[t][m]) for m in range(1440, 1640) for t in TAGS]
         )
-        plant.posts["ash"].stopping = True
+        plant.runners["ash"].stopping = True
         with pytest.raises(Stopping):
             plant.cycle()
     with running(path) as plant:
         forecasts = plant.cycle()
         assert (len(forecasts), forecasts[-1].quality) == (200, "good")
-        assert plant.posts["ash"].outcomes.total() >= 3
+        assert plant.runners["ash"].outcomes.total() >= 3
 
 
 def test_one_sensors_failure_leaves_the_others_running(trained):
     other = '[sensors.raw]\nmodel = "de-lstm"\ntarget = "raw_ash"\nhorizon = "5min"\ntrain_after = "9d"'
     with running(write_config(trained, more=other)) as plant:
         plant.cycle()
-        plant.posts["ash"].sensor.buffer = None
+        plant.runners["ash"].sensor.buffer = None
         forecasts = feed(plant, 1440, 1455)
     ash, raw = ([f for f in forecasts if f.sensor == name] for name in ("ash", "raw"))
     assert [f.reasons for f in ash[:10]] == [("failed",)] * 10
@@ -222,10 +222,10 @@ class TestWallClock:
     def test_fine_tuning_goes_on_after_a_clock_that_was_ahead(self, minute):
         for number in range(1441, 1580):
             minute(number, 30 * DAY)
-        before = minute.plant.posts["ash"].outcomes.total()
+        before = minute.plant.runners["ash"].outcomes.total()
         for number in range(1580, 1720):
             minute(number)
-        assert minute.plant.posts["ash"].outcomes.total() > before
+        assert minute.plant.runners["ash"].outcomes.total() > before
 
     def test_a_rebuild_does_not_wait_for_a_stopped_plant(self, minute, monkeypatch):
         monkeypatch.setattr(plant_module, "wall_clock", lambda: START + 3 * DAY + 2000)
@@ -233,7 +233,7 @@ class TestWallClock:
         change_model(minute.plant, "ash", "rebuild", None, "me")
         monkeypatch.setattr(plant_module, "wall_clock", lambda: START + 3 * DAY + MINUTE + 2000)
         minute.plant.cycle()
-        assert minute.plant.posts["ash"].outcomes["trained"] == 1
+        assert minute.plant.runners["ash"].outcomes["trained"] == 1
 
     def test_a_leap_of_a_year_and_back_is_survived(self, minute):
         for number in range(1441, 1444):

@@ -15,16 +15,16 @@ from softgauge_connectors.history.layout.layout import find_layout
 from softgauge_connectors.history.layout.names import Names
 from softgauge_connectors.history.layout.sample import take_sample
 from softgauge_connectors.history.options import Options, find_zone
-from softgauge_connectors.history.report import Tally
+from softgauge_connectors.history.report import ImportReport
 from softgauge_connectors.history.times.stamps import NO_OFFSET
 from softgauge_connectors.history.values.merge import Piece, merge
-from softgauge_connectors.history.values.scan import Scan
+from softgauge_connectors.history.values.scan import TablePass
 from softgauge_connectors.history.values.sheet import Sheet
 from softgauge_connectors.reading import Series
 
 
 @dataclass(frozen=True)
-class History:
+class FileReadings:
     """What some files hold. A bad reading's value is NaN."""
 
     series: dict[str, Series]
@@ -43,16 +43,18 @@ class History:
         return "\n  ".join([head, *self.notes])
 
 
-def read_history(paths: Sequence[Path], options: Options, wanted: Collection[str] | None = None) -> History:
+def read_exports(
+    paths: Sequence[Path], options: Options, wanted: Collection[str] | None = None
+) -> FileReadings:
     """Read every tag, or the `wanted` ones, which are then keyed as they are spelled there."""
     zone = find_zone(options.timezone) if options.timezone else None
     for path in paths:
         refuse_past(MAX_FILE_BYTES, path.stat().st_size, "bytes", str(path))
-    names, tally, count = Names(wanted), Tally(), 0
+    names, report, count = Names(wanted), ImportReport(), 0
     pieces: dict[str, list[Piece]] = {}
     units: dict[str, str] = {}
     offsets: list[int | None] = []
-    every = cache(lambda: [each for path in paths for each in _sheets(path, options, names, Tally())])
+    every = cache(lambda: [each for path in paths for each in _sheets(path, options, names, ImportReport())])
 
     def times_like(sheet: Sheet) -> Iterator[pa.Array]:
         """Tables with the same columns come from one historian, so they can settle each other's dates."""
@@ -64,35 +66,35 @@ def read_history(paths: Sequence[Path], options: Options, wanted: Collection[str
 
     for path in paths:
         before = len(offsets)
-        for sheet in _sheets(path, options, names, tally):
-            scan = Scan(sheet, options, names, tally, partial(times_like, sheet))
+        for sheet in _sheets(path, options, names, report):
+            scan = TablePass(sheet, options, names, report, partial(times_like, sheet))
             for added in scan.run():
                 count += added
                 refuse_past(MAX_READINGS, count, "readings at a time", sheet.table.name)
             for track in scan.tracks.values():
-                for tag, piece in track.finish(sheet.table, zone, tally):
+                for tag, piece in track.finish(sheet.table, zone, report):
                     pieces.setdefault(tag, []).append(piece)
             units |= scan.units
             offsets.append(scan.offset)
         if all(offset is None for offset in offsets[before:]):
             raise InputError(_no_readings(path, options))
-    series = {tag: merge(tag, pieces.pop(tag), tally) for tag in list(pieces)}
+    series = {tag: merge(tag, pieces.pop(tag), report) for tag in list(pieces)}
     if names.unwanted:
-        tally.add(
+        report.add(
             "Skipped, tags that the config does not name",
             len(names.unwanted),
             repr(next(iter(names.unwanted))),
         )
     stated = None if NO_OFFSET in offsets else timezone(timedelta(minutes=next(filter(None, offsets), 0)))
-    return History(series, units, list(names.unwanted), zone or stated, tally.lines())
+    return FileReadings(series, units, list(names.unwanted), zone or stated, report.lines())
 
 
-def _sheets(path: Path, options: Options, names: Names, tally: Tally) -> Iterator[Sheet]:
+def _sheets(path: Path, options: Options, names: Names, report: ImportReport) -> Iterator[Sheet]:
     for table in open_tables(path, options):
         if sample := take_sample(table, options):
             yield Sheet(table, sample, find_layout(table, sample, options, names.asked_for))
         else:
-            tally.add("Skipped, sheets with no times", 1, table.name)
+            report.add("Skipped, sheets with no times", 1, table.name)
 
 
 def _no_readings(path: Path, options: Options) -> str:

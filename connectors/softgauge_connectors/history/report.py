@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Tally:
+class ImportReport:
     remarks: list[str] = field(default_factory=list)
     counts: dict[str, tuple[int, str]] = field(default_factory=dict)
     """How often each thing happened, and its first case."""

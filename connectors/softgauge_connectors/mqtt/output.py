@@ -10,7 +10,7 @@ import aiomqtt
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.mqtt.broker import Client, explain, new_client, tls_context
 from softgauge_connectors.mqtt.settings import MqttSettings
@@ -31,7 +31,7 @@ class MqttOutput:
         # With a steady id the broker ends our old connection, and sends its will, before we say "online".
         seed = f"{socket.gethostname()} {name} {settings.topic}"
         self._identifier = "softgauge" + hashlib.sha256(seed.encode()).hexdigest()[:14]
-        self._complaints = Complaints(f"output {name}")
+        self._fault_log = FaultLog(f"output {name}")
         self._mailbox = Mailbox()
 
     def publish(self, record: Record) -> None:
@@ -45,7 +45,7 @@ class MqttOutput:
             except Exception as error:  # paho raises whatever its socket does
                 if task and task.cancelling():  # a failed goodbye took the cancellation's place
                     raise asyncio.CancelledError from None
-                self._complaints.failed(self._settings.url, explain(error))
+                self._fault_log.failed(self._settings.url, explain(error))
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _attempt(self) -> None:
@@ -54,7 +54,7 @@ class MqttOutput:
             try:
                 await self._send(client, self._status, b"online")
                 self.connected = True
-                self._complaints.up(self._settings.url, "connected")
+                self._fault_log.up(self._settings.url, "connected")
                 self._mailbox.resend()
                 await together(self._forward(client), _until_lost(client))
             finally:
@@ -80,11 +80,11 @@ class MqttOutput:
     ) -> None:
         await client.publish(topic, body, qos=1, retain=True, properties=properties)
         if client.refusal:
-            self._complaints.failed(
+            self._fault_log.failed(
                 topic, f"the broker refused it ({client.refusal}); let our user publish there"
             )
         else:
-            self._complaints.mended(topic, "is accepted again")
+            self._fault_log.cleared(topic, "is accepted again")
 
 
 async def _until_lost(client: Client) -> None:

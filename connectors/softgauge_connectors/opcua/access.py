@@ -11,7 +11,7 @@ from asyncua.server.internal_session import InternalSession
 from cryptography import x509
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.certificates import TrustList, fingerprint, first_certificate
 
 _REFUSED = (
@@ -44,12 +44,10 @@ class _Session(InternalSession):  # type: ignore[misc]
 class GuardedServer(InternalServer):  # type: ignore[misc]
     """Admits trusted clients with a listed login, and bounds what each one can make us hold."""
 
-    def __init__(
-        self, clients: TrustList | None, passwords: Mapping[str, str], complaints: Complaints
-    ) -> None:
+    def __init__(self, clients: TrustList | None, passwords: Mapping[str, str], fault_log: FaultLog) -> None:
         """With no trust list, certificates are not checked; with no passwords, no login is needed."""
         super().__init__(user_manager=self)
-        self._clients, self._passwords, self._complaints = clients, passwords, complaints
+        self._clients, self._passwords, self._fault_log = clients, passwords, fault_log
         self.allow_remote_admin = False
         self.supported_tokens = (ua.UserNameIdentityToken,) if passwords else (ua.AnonymousIdentityToken,)
         self.certificate_validator = self._validate
@@ -74,9 +72,9 @@ class GuardedServer(InternalServer):  # type: ignore[misc]
             expected = self._passwords.get(username or "")
             part = f"user {username}" if expected else "an unlisted user"
             if not (expected and secrets.compare_digest(expected.encode(), (password or "").encode())):
-                self._complaints.failed(part, "login refused; check the name and password in that client")
+                self._fault_log.failed(part, "login refused; check the name and password in that client")
                 return None
-            self._complaints.mended(part, "logged in")
+            self._fault_log.cleared(part, "logged in")
         return User(UserRole.User, username)
 
     async def _validate(self, certificate: x509.Certificate, description: object) -> None:
@@ -90,8 +88,8 @@ class GuardedServer(InternalServer):  # type: ignore[misc]
             if self._clients:
                 self._clients.require(certificate)
         except (InputError, OSError) as error:
-            if len(self._complaints.current) < _MOST_STRANGERS:
-                self._complaints.failed(part, f"{certificate.subject.rfc4514_string()[:100]!r}: {error}")
+            if len(self._fault_log.current) < _MOST_STRANGERS:
+                self._fault_log.failed(part, f"{certificate.subject.rfc4514_string()[:100]!r}: {error}")
             return False
-        self._complaints.mended(part, "is trusted now")
+        self._fault_log.cleared(part, "is trusted now")
         return True

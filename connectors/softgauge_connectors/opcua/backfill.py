@@ -10,7 +10,7 @@ import numpy as np
 from asyncua import ua
 from numpy.typing import NDArray
 
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.faults import explain
 from softgauge_connectors.opcua.history import HistoryRefused, Point, has_history, read_history
 from softgauge_connectors.opcua.session import Session
@@ -45,11 +45,11 @@ class Backfill:
         reach: int,
         newest: Newest,
         store: Store,
-        complaints: Complaints,
+        fault_log: FaultLog,
     ) -> None:
         """History is thinned to one value for each `interval`, as live values are."""
         self._tags, self._period, self._interval, self._reach = tags, period, interval, reach
-        self._newest, self._store, self._complaints = newest, store, complaints
+        self._newest, self._store, self._fault_log = newest, store, fault_log
         self._gaps: deque[_Gap] = deque(maxlen=_MOST_GAPS)
 
     def note_gap(self, now: int) -> None:
@@ -65,10 +65,10 @@ class Backfill:
                 await self._fill(session, self._gaps[0])
             except Exception as error:  # neither a slow historian nor a full disk may end the live session
                 await asyncio.sleep(_RETRY_SECONDS)  # if the session is to blame, this is cancelled
-                self._complaints.failed("history", f"{explain(error)}; still trying")
+                self._fault_log.failed("history", f"{explain(error)}; still trying")
             else:
                 self._gaps.popleft()
-                self._complaints.mended("history")
+                self._fault_log.cleared("history")
 
     async def _fill(self, session: Session, gap: _Gap) -> None:
         nodes = [session.resolve(self._tags[tag].node) for tag in gap.after]
@@ -94,7 +94,7 @@ class Backfill:
             gap.last |= {tag: points[-1] for tag, points in found.items()}
             gap.after |= dict.fromkeys(due, until)
         if count:
-            self._complaints.up("history", f"fetched {count} readings from before {iso(gap.until)}")
+            self._fault_log.up("history", f"fetched {count} readings from before {iso(gap.until)}")
 
     async def _read(self, session: Session, gap: _Gap, tag: str, until: int) -> list[Point]:
         """Give a tag's next stretch, led by the value that it had at the start if that is known."""
@@ -102,7 +102,7 @@ class Backfill:
         try:
             points = await read_history(session, self._tags[tag], after, until, self._interval)
         except HistoryRefused as refusal:
-            self._complaints.failed(f"history of {tag}", str(refusal))
+            self._fault_log.failed(f"history of {tag}", str(refusal))
             gap.last.pop(tag, None)
             return []
         led = points and points[0][0] <= after

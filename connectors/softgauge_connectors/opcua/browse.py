@@ -127,7 +127,7 @@ async def _describe(session: Session, variables: list[_Found], words: list[str])
     notes = await values([found.node for found in variables], ua.AttributeIds.Description)
     matches = []
     for found, note in zip(variables, notes, strict=True):
-        text, description = session.spell(found.node), getattr(note, "Text", None) or ""
+        text, description = session.format(found.node), getattr(note, "Text", None) or ""
         haystack = f"{'/'.join(found.path)} {text} {description}".casefold()
         if all(word in haystack for word in words):
             matches.append((found, text, description))

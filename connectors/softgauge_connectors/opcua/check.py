@@ -33,7 +33,7 @@ async def check_source(
             yield Finding("fail", name, tag.explain(session, sample)) if fault else judge(name, value)
         for (name, tag), node in zip(tags.items(), nodes, strict=True):
             if node is not None and node.NamespaceIndex and isinstance(parse_node(tag.node).namespace, int):
-                mend = f'write node = "{session.spell(node)}"'
+                mend = f'write node = "{session.format(node)}"'
                 yield Finding("warn", name, f"namespace indexes change, and URIs do not; {mend}")
         kept = sum(await has_history(session, nodes))
         yield Finding("ok", "history", f"the server keeps it for {kept} of {len(tags)} tags")
@@ -80,14 +80,14 @@ async def _on_each_server(
         try:
             async with visit(url, settings, certificates) as session:
                 findings.append(Finding("ok", url, f'connected, with security "{settings.security}"'))
-                findings += _omens(session)
+                findings += _warnings(session)
                 findings += [finding async for finding in look(session)]
         except InputError as error:
             findings.append(Finding("fail", url, str(error).removeprefix(f"{url}: ")))
     return findings
 
 
-def _omens(session: Session) -> list[Finding]:
+def _warnings(session: Session) -> list[Finding]:
     """Give what works today and may not tomorrow."""
     findings = []
     if offset := session.clock_offset:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import LoginRefused, explain, is_unreachable
 from softgauge_connectors.opcua.login import Login, discover
@@ -29,7 +29,7 @@ class Link:
         self.session: Session | None = None
         self.sessions = 0
         self._settings, self._certificates = settings, certificates
-        self._complaints = Complaints(name)
+        self._fault_log = FaultLog(name)
         self._nodes, self._pins = nodes, {url: Pins(certificates.pins, url) for url in settings.urls}
         self._unclosed: dict[str, Login] = {}
         self._turn = asyncio.Lock()
@@ -48,9 +48,9 @@ class Link:
                 try:
                     await self._attempt(url, work)
                 except Exception as error:  # whatever a server makes asyncua raise, we start afresh
-                    self._complaints.failed(url, explain(error), is_unreachable(error))
-                    worked = self.sessions > before and (is_unreachable(error) or not self._on_trial)
-                    pause = _next_pause(0 if worked else pause, error)
+                    self._fault_log.failed(url, explain(error), is_unreachable(error))
+                    operating_range = self.sessions > before and (is_unreachable(error) or not self._on_trial)
+                    pause = _next_pause(0 if operating_range else pause, error)
             await asyncio.sleep(pause)
 
     async def _attempt(self, url: str, work: Work) -> None:
@@ -77,7 +77,7 @@ class Link:
         trial = 3 * self._settings.timeout / 1000
         started, doubted, self._on_trial = time.monotonic(), self._on_trial, True
         await asyncio.sleep(trial if doubted else 0)
-        self._complaints.up(url, "connected")
+        self._fault_log.up(url, "connected")
         await asyncio.sleep(started + trial - time.monotonic())
         self._on_trial = False
 

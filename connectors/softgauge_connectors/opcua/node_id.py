@@ -41,7 +41,7 @@ def parse_node(text: str) -> NodeName:
     raise refusal
 
 
-def spell_node(uri: str, identifier: int | str | UUID | bytes) -> str:
+def format_node(uri: str, identifier: int | str | UUID | bytes) -> str:
     """Give the text that `parse_node` reads, with the URI escaped as OPC UA Part 6 asks."""
     kind = {int: "i", str: "s", UUID: "g", bytes: "b"}[type(identifier)]
     name = b64encode(identifier).decode() if isinstance(identifier, bytes) else identifier

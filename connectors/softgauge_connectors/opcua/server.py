@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from asyncua import Server, ua
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.opcua.access import GuardedServer, ReadOnly
 from softgauge_connectors.opcua.certificates import Certificates
@@ -36,7 +36,7 @@ class OpcUaServer:
         self.connected = False
         self._settings, self._units, self._certificates = settings, units, certificates
         self._passwords = {user: secret.reveal() for user, secret in settings.users.items()}
-        self._complaints = Complaints(f"output {name}")
+        self._fault_log = FaultLog(f"output {name}")
         self._mailbox = Mailbox()
 
     def publish(self, record: Record) -> None:
@@ -48,7 +48,7 @@ class OpcUaServer:
             try:
                 await self._serve()
             except Exception as error:  # the forecasts must go on through the other outputs
-                self._complaints.failed(self._settings.url, explain(error))
+                self._fault_log.failed(self._settings.url, explain(error))
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _serve(self) -> None:
@@ -61,7 +61,7 @@ class OpcUaServer:
         await server.start()
         try:
             self.connected = True
-            self._complaints.up(self._settings.url, "serving")
+            self._fault_log.up(self._settings.url, "serving")
             self._mailbox.resend()
             await together(self._show(server, nodes), _drop_deaf_clients(server))
         finally:
@@ -71,7 +71,7 @@ class OpcUaServer:
     async def _configure(self) -> Server:
         modes = _MODES[self._settings.security]
         guarded = GuardedServer(
-            self._certificates.clients if modes else None, self._passwords, self._complaints
+            self._certificates.clients if modes else None, self._passwords, self._fault_log
         )
         server = Server(guarded)
         server.name, server.application_type = "softgauge", ua.ApplicationType.Server

@@ -14,7 +14,7 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.opcua.certificates import Certificates, first_certificate
 from softgauge_connectors.opcua.faults import LinkFault, explain, explain_status
 from softgauge_connectors.opcua.login import Login, discover
-from softgauge_connectors.opcua.node_id import parse_node, spell_node
+from softgauge_connectors.opcua.node_id import format_node, parse_node
 from softgauge_connectors.opcua.pins import Pins
 from softgauge_connectors.opcua.settings import ClientSettings
 from softgauge_connectors.times import to_millis, wall_clock
@@ -78,9 +78,9 @@ class Session:
             else None
         )
 
-    def spell(self, node: ua.NodeId) -> str:
+    def format(self, node: ua.NodeId) -> str:
         """Give the id with its namespace as a URI, which stays right when the server renumbers."""
-        return spell_node(self.namespaces[node.NamespaceIndex], node.Identifier)
+        return format_node(self.namespaces[node.NamespaceIndex], node.Identifier)
 
     def explain(self, text: str, status: ua.StatusCode) -> str:
         """Say what is wrong with a node that answered with this status."""

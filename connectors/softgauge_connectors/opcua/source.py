@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from asyncua import ua
 
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.backfill import Backfill, Newest, Store
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import LinkFault, explain, is_missing
@@ -44,9 +44,9 @@ class OpcUaSource:
         self._names = list(tags)
         self._interval = max(period // SAMPLES_PER_PERIOD, 1)
         self._link = Link(f"source {name}", settings, certificates, [tag.node for tag in tags.values()])
-        self._tag_faults, self._complaints = Complaints(f"source {name}"), Complaints(f"source {name}")
+        self._tag_faults, self._fault_log = FaultLog(f"source {name}"), FaultLog(f"source {name}")
         self._backfill = Backfill(
-            tags, period, self._interval, settings.backfill, newest, store, self._complaints
+            tags, period, self._interval, settings.backfill, newest, store, self._fault_log
         )
 
     async def run(self) -> None:
@@ -103,14 +103,14 @@ class OpcUaSource:
         if self._settings.poll or not await self._subscribe(subscription):
             await together(read_each(self._interval), self._backfill.run(session))
         else:
-            listening = subscription.run(self._settings.timeout / 1000, self._complaints)
+            listening = subscription.run(self._settings.timeout / 1000, self._fault_log)
             await together(read_each(self._period), listening, self._backfill.run(session))
 
     async def _subscribe(self, subscription: Subscription) -> bool:
         try:
             await subscription.create()
         except ua.UaStatusCodeError as error:
-            self._complaints.failed("subscription", f"{explain(error)}; polling instead")
+            self._fault_log.failed("subscription", f"{explain(error)}; polling instead")
             return False
         return True
 
@@ -125,7 +125,7 @@ class OpcUaSource:
     def _judge(self, session: Session, name: str, sample: ua.DataValue) -> None:
         tag = self._tags[name]
         if (fault := tag.convert(sample)[1]) is None:
-            self._tag_faults.mended(name, "is good again")
+            self._tag_faults.cleared(name, "is good again")
         else:
             kind = "missing" if is_missing(sample.StatusCode) else fault
             self._tag_faults.failed(name, tag.explain(session, sample), kind)

@@ -8,7 +8,7 @@ from typing import Any
 
 from asyncua import ua
 
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.faults import LinkFault, is_good
 from softgauge_connectors.opcua.login import SESSION_TIMEOUT
 from softgauge_connectors.opcua.session import Session
@@ -47,15 +47,15 @@ class Subscription:
         self._id, self._heard = granted.SubscriptionId, time.monotonic()
         self._keep_alive = granted.RevisedPublishingInterval * granted.RevisedMaxKeepAliveCount / 1000
 
-    async def run(self, patience: float, complaints: Complaints) -> None:
+    async def run(self, patience: float, fault_log: FaultLog) -> None:
         """Raise once the server's keep-alive message is `patience` seconds overdue."""
         while time.monotonic() - self._heard < 2 * self._keep_alive + patience:
             try:
                 await self._monitor()
             except ua.uaerrors.BadTooManyMonitoredItems:
-                complaints.failed("subscription", _FULL)
+                fault_log.failed("subscription", _FULL)
             else:
-                complaints.mended("subscription")
+                fault_log.cleared("subscription")
             await asyncio.sleep(_RETRY_SECONDS)
         raise LinkFault(
             "the server answers but its subscription went silent; if this recurs, set poll = true"

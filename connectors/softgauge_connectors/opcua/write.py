@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from asyncua import ua
 
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import explain_status, is_good
@@ -42,7 +42,7 @@ class WriteBack:
         self._name, self._settings, self._now, self._audit = name, settings, now, audit
         nodes = [text for tags in settings.sensors.values() for text in (tags.enable, *tags.written.values())]
         self._link = Link(f"output {name}", settings, certificates, nodes)
-        self._complaints = Complaints(f"output {name}")
+        self._fault_log = FaultLog(f"output {name}")
         self._mailbox = Mailbox()
         self._enabled: dict[str, bool] = {}
 
@@ -64,7 +64,7 @@ class WriteBack:
             try:
                 await self._cycle(session, record, self._settings.sensors[record.sensor])
             except Refusal as refusal:
-                self._complaints.failed(record.sensor, str(refusal))
+                self._fault_log.failed(record.sensor, str(refusal))
             except _Disabled:
                 pass
 
@@ -81,7 +81,7 @@ class WriteBack:
             await self._mark_bad(session, record, tags)
             raise
         else:
-            self._complaints.mended(record.sensor, "is written again")
+            self._fault_log.cleared(record.sensor, "is written again")
 
     async def _send(self, session: Session, record: Record, tags: WrittenSensor) -> None:
         """The DCS is told `good` only if each listed number is the forecast's own, fresh and unlimited."""
@@ -116,7 +116,7 @@ class WriteBack:
         enabled = good_number(sample) == 1
         if self._enabled.get(sensor) != enabled:
             self._enabled[sensor] = enabled
-            self._complaints.up(sensor, f"the DCS has turned write-back {'on' if enabled else 'off'}")
+            self._fault_log.up(sensor, f"the DCS has turned write-back {'on' if enabled else 'off'}")
         if not enabled:
             raise _Disabled
 

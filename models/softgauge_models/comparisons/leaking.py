@@ -7,10 +7,10 @@ from scipy.ndimage import convolve1d
 
 from softgauge_models.arrays import Floats
 from softgauge_models.emd import decompose
-from softgauge_models.networks.fitting import Schedule, fit
-from softgauge_models.networks.layers import Forecaster, initialise
+from softgauge_models.networks.fitting import Optimisation, fit
+from softgauge_models.networks.layers import LstmHead, initialise
 from softgauge_models.networks.modes import DROPPED
-from softgauge_models.networks.samples import Examples
+from softgauge_models.networks.samples import Samples
 from softgauge_models.networks.settings import Design, Reconstruction
 
 Paths = dict[Reconstruction, Floats]
@@ -42,10 +42,10 @@ def _extend(signal: Floats, steps: int, design: Design, seed: int) -> Floats:
     centre, scale = float(signal.mean()), float(signal.std()) or 1.0
     normal = ((signal - centre) / scale).astype(np.float32)
     spans = torch.tensor(sliding_window_view(normal, design.window + steps))
-    examples = Examples(spans[:, : design.window, None], spans[:, None, design.window :])
-    module = Forecaster(design, 1, steps)
+    examples = Samples(spans[:, : design.window, None], spans[:, None, design.window :])
+    module = LstmHead(design, 1, steps)
     initialise(module, seed)
-    schedule = Schedule(
+    schedule = Optimisation(
         design.epochs, design.batch_size, design.learning_rate, design.weight_decay, design.loss
     )
     trained = fit(module, examples, schedule, seed=seed)

@@ -9,7 +9,7 @@ from sklearn.svm import SVR
 from torch import Tensor, nn
 
 from softgauge_models.errors import DataError
-from softgauge_models.networks.samples import Examples, spread
+from softgauge_models.networks.samples import Samples, spread
 
 ANCHORS = 5
 MOST_FOR_SVR = 2500
@@ -19,7 +19,7 @@ MOST_FOR_SVR = 2500
 class Anchored(nn.Module):
     """Fitted regressors behind a network's interface, so that they read the very same features."""
 
-    def __init__(self, make: Callable[[], Any], examples: Examples, most: int) -> None:
+    def __init__(self, make: Callable[[], Any], examples: Samples, most: int) -> None:
         super().__init__()
         windows, truth = examples.steps.flatten(1).numpy(), examples.truth.sum(dim=1).numpy()
         steps = np.arange(1, truth.shape[1] + 1)
@@ -36,12 +36,12 @@ class Anchored(nn.Module):
         return torch.from_numpy(at_anchors @ self.between).unsqueeze(1)
 
 
-def support_vectors(examples: Examples) -> nn.Module:
+def support_vectors(examples: Samples) -> nn.Module:
     """Fit SVR with a polynomial kernel, which the underflow paper found best."""
     return Anchored(lambda: SVR(kernel="poly", degree=2, coef0=1, C=0.1, epsilon=0.2), examples, MOST_FOR_SVR)
 
 
-def boosted_trees(examples: Examples, seed: int) -> nn.Module:
+def boosted_trees(examples: Samples, seed: int) -> nn.Module:
     try:
         from xgboost import XGBRegressor
     except ImportError:

@@ -10,7 +10,7 @@ from softgauge_models.arrays import State
 _MEMORY = 480
 
 
-class Trim:
+class BiasCorrection:
     """A slow mean of how far the disturbance comes in above what was forecast `steps` rows before.
 
     The input's effect is taken off both, so it makes no difference whether advice is followed.

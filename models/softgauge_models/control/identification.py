@@ -8,7 +8,7 @@ import numpy as np
 
 from softgauge_models.arrays import Bools, Floats
 from softgauge_models.control.fitting import Fit, changes, scorable
-from softgauge_models.control.response import Given, Response
+from softgauge_models.control.response import Overrides, Response
 from softgauge_models.control.shapes import Shapes
 from softgauge_models.errors import DataError
 
@@ -25,7 +25,12 @@ class Identified:
 
 
 def identify(
-    target: Floats, moved: Floats, others: Mapping[str, Floats], learnable: Bools, given: Given, horizon: int
+    target: Floats,
+    moved: Floats,
+    others: Mapping[str, Floats],
+    learnable: Bools,
+    given: Overrides,
+    horizon: int,
 ) -> Identified:
     """Identify the response to the input `moved`, with `others` to explain the disturbances.
 
@@ -86,7 +91,7 @@ def _in_step(moves: Floats, input_moves: Floats, scored: Bools) -> bool:
     return bool((one @ other) ** 2 > 0.55 * (one @ one) * (other @ other))
 
 
-def _check(response: Response, draws: Floats, given: Given, longest: int) -> None:
+def _check(response: Response, draws: Floats, given: Overrides, longest: int) -> None:
     """A loop survives half or double the gain, and timing that is off by a quarter."""
     least, most = np.percentile(draws[:, 0], [2.5, 97.5])
     if least * most <= 0:

@@ -19,7 +19,7 @@ _MISSING = 5
 
 
 @dataclass(frozen=True)
-class Gauge:
+class InputFilter:
     """An input's column, the range that it works in, and the largest change in a row that is believed."""
 
     column: int
@@ -41,10 +41,10 @@ class Gauge:
 
 
 @dataclass(frozen=True)
-class Cause:
+class InputModel:
     """An input that acts on the target. It has no effect while it rests at `neutral`."""
 
-    gauge: Gauge
+    gauge: InputFilter
     response: Response
     neutral: float
 
@@ -62,8 +62,8 @@ class Cause:
 
 @dataclass(frozen=True)
 class Process:
-    control: Cause
-    others: tuple[Cause, ...]
+    control: InputModel
+    others: tuple[InputModel, ...]
 
     @cached_property
     def lookback(self) -> int:
@@ -80,11 +80,11 @@ class Process:
         return dead_time + 1 + math.ceil(min(lag, max(lag / 2, dead_time)))
 
     @cached_property
-    def leverage(self) -> float:
+    def step_gain(self) -> float:
         """What one unit of the input has done to the target by the step `aim`."""
         return float(self.control.response.step(self.aim)[-1])
 
-    def blind(self, table: Floats, count: int) -> Bools:
+    def input_missing(self, table: Floats, count: int) -> Bools:
         """Mark rows at which the input has been missing for moves of it to have gone unseen."""
         reach = self.control.response.dead_time + _MISSING + _RECOVERY
         missing = np.isnan(self.control.values(table, reach - 1 + count))

@@ -53,7 +53,7 @@ class Response:
 
 
 @dataclass(frozen=True)
-class Given:
+class Overrides:
     """What the plant's engineer knows. `sign` is that of the gain, and times are in rows."""
 
     sign: int

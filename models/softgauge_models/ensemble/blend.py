@@ -14,10 +14,10 @@ import numpy as np
 from softgauge_models.arrays import Floats, kernel
 from softgauge_models.ensemble.ledger import Arrivals, evidence
 
-EAGERNESS = 0.05
+LEARNING_RATE = 0.05
 """What one truth adds to a member's log weight when it beats the blend by the blend's mean error."""
 MEMORY = 1500
-DISGRACE = -6.0
+MIN_LOG_WEIGHT = -6.0
 """The lowest log weight. From here a member that has become the best is back within a few hours."""
 ERROR_MEMORY = 1000
 LAGGING = 1.0
@@ -39,24 +39,24 @@ class Blended:
 class Blend:
     def __init__(self, members: int, horizon: int, *, network_alone: bool) -> None:
         self._network_alone = network_alone
-        self._eagerness = EAGERNESS * evidence(horizon)
-        self.credit = np.zeros((horizon, members))
+        self._rates = LEARNING_RATE * evidence(horizon)
+        self.log_weights = np.zeros((horizon, members))
         self.lags = np.zeros(members)
         self.waiting = np.full((horizon, horizon, members + 1), np.nan)
         self.errors = np.zeros((horizon, members + 1))
         self.counts = np.zeros((horizon, members + 1))
         """The last place in `waiting`, `errors` and `counts` is the blend's own."""
 
-    def advance(self, paths: Floats, roughness: Floats, arrivals: Arrivals, reach: float) -> Blended:
+    def advance(self, paths: Floats, roughness: Floats, arrivals: Arrivals, error_cap: float) -> Blended:
         """Learn from each row's truth, then blend its `paths`, (count, members, horizon).
 
-        An error counts for no more than `reach`, or ten times the mean error if that is more.
+        An error counts for no more than `error_cap`, or ten times the mean error if that is more.
         """
         count, members, horizon = paths.shape
         blended = Blended(np.empty((count, horizon)), np.empty((count, members)), np.empty((count, horizon)))
         _advance(
-            paths, roughness, arrivals.clock, arrivals.truth, reach, self._eagerness, LAGGING,
-            self._network_alone, self.waiting, self.credit, self.lags, self.errors, self.counts,
+            paths, roughness, arrivals.clock, arrivals.truth, error_cap, self._rates, LAGGING,
+            self._network_alone, self.waiting, self.log_weights, self.lags, self.errors, self.counts,
             np.empty(members), blended.value, blended.weights, blended.error,
         )  # fmt: skip
         return blended
@@ -64,30 +64,38 @@ class Blend:
 
 @kernel
 def _learn(
-    said: Floats, truth: float, reach: float, eagerness: float, credit: Floats, errors: Floats, counts: Floats
+    predicted: Floats,
+    truth: float,
+    error_cap: float,
+    rate: float,
+    log_weights: Floats,
+    errors: Floats,
+    counts: Floats,
 ) -> None:
-    own = len(credit)
-    cap = max(reach, 10 * errors[own])
-    loss = min(abs(said[own] - truth), cap)
+    own = len(log_weights)
+    cap = max(error_cap, 10 * errors[own])
+    loss = min(abs(predicted[own] - truth), cap)
     counts[own] = min(counts[own] + 1, ERROR_MEMORY)
     errors[own] += (loss - errors[own]) / counts[own]
     for m in range(own):
-        credit[m] *= 1 - 1 / MEMORY
-        if np.isfinite(said[m]):
-            missed = min(abs(said[m] - truth), cap)
+        log_weights[m] *= 1 - 1 / MEMORY
+        if np.isfinite(predicted[m]):
+            missed = min(abs(predicted[m] - truth), cap)
             if counts[m] == 0:  # a newcomer starts from the blend's record
                 errors[m], counts[m] = errors[own], min(counts[own], 100.0)
             counts[m] = min(counts[m] + 1, ERROR_MEMORY)
             errors[m] += (missed - errors[m]) / counts[m]
             regret = (loss - missed) / (errors[own] + 1e-9 * abs(truth) + 1e-300)
-            credit[m] = max(credit[m] + eagerness * min(max(regret, -2.0), 2.0), DISGRACE)
+            log_weights[m] = max(log_weights[m] + rate * min(max(regret, -2.0), 2.0), MIN_LOG_WEIGHT)
 
 
 @kernel
-def _suspect(said: Floats, truth: float, usual: float, lagging: float, lags: Floats, doubt: Floats) -> None:
+def _suspect(
+    predicted: Floats, truth: float, usual: float, lagging: float, lags: Floats, doubt: Floats
+) -> None:
     """Add each member's newest one-step miss to its lag, and give what that takes off its log weight."""
     for m in range(len(lags)):
-        miss = (truth - said[m]) / (usual + 1e-9 * abs(truth))
+        miss = (truth - predicted[m]) / (usual + 1e-9 * abs(truth))
         lags[m] = 0.7 * lags[m] + (min(max(miss, -30.0), 30.0) if np.isfinite(miss) else 0.0)
     for m in range(len(lags)):
         doubt[m] = max(abs(lags[m]) - abs(lags[SMOOTHER]) - lagging, 0.0)
@@ -95,8 +103,8 @@ def _suspect(said: Floats, truth: float, usual: float, lagging: float, lags: Flo
 
 @kernel
 def _advance(
-    paths: Floats, roughness: Floats, clock: int, truth: Floats, reach: float, eagerness: Floats,
-    lagging: float, network_alone: bool, waiting: Floats, credit: Floats, lags: Floats, errors: Floats,
+    paths: Floats, roughness: Floats, clock: int, truth: Floats, error_cap: float, rate: Floats,
+    lagging: float, network_alone: bool, waiting: Floats, log_weights: Floats, lags: Floats, errors: Floats,
     counts: Floats, doubt: Floats, value: Floats, weights: Floats, error: Floats,
 ) -> None:  # fmt: skip
     count, members, horizon = paths.shape
@@ -104,29 +112,37 @@ def _advance(
         now, share = horizon + i, weights[i]
         for step in range(horizon):
             if np.isfinite(truth[now]) and np.isfinite(truth[now - 1 - step]):
-                said = waiting[(clock + now - 1 - step) % horizon, step]
-                _learn(said, truth[now], reach, eagerness[step], credit[step], errors[step], counts[step])
+                predicted = waiting[(clock + now - 1 - step) % horizon, step]
+                _learn(
+                    predicted,
+                    truth[now],
+                    error_cap,
+                    rate[step],
+                    log_weights[step],
+                    errors[step],
+                    counts[step],
+                )
         _suspect(
             waiting[(clock + now - 1) % horizon, 0], truth[now], errors[0, members], lagging, lags, doubt
         )
         for step in range(horizon):
-            said, anchor = waiting[(clock + i) % horizon, step], paths[i, SMOOTHER, step]
+            predicted, anchor = waiting[(clock + i) % horizon, step], paths[i, SMOOTHER, step]
             tether = WILD * (errors[step, SMOOTHER] + roughness[i]) + 1e-3 * abs(anchor) + 1e-300
             alone = network_alone and np.isfinite(paths[i, NETWORK, step])
             total = 0.0
             for m in range(members):
-                said[m], share[m] = paths[i, m, step], 0.0
+                predicted[m], share[m] = paths[i, m, step], 0.0
                 if alone:
                     share[m] = 1.0 if m == NETWORK else 0.0
-                elif np.isfinite(said[m] - anchor):
-                    away = (said[m] - anchor) / tether
-                    share[m] = np.exp(credit[step, m] - doubt[m]) / (1 + (away * away) ** 2)
+                elif np.isfinite(predicted[m] - anchor):
+                    away = (predicted[m] - anchor) / tether
+                    share[m] = np.exp(log_weights[step, m] - doubt[m]) / (1 + (away * away) ** 2)
                 total += share[m]
             shift = expected = 0.0 if np.isfinite(anchor) else np.nan
             for m in range(members):
                 if share[m] > 0:
                     share[m] /= total
-                    shift += share[m] * (said[m] - anchor)
+                    shift += share[m] * (predicted[m] - anchor)
                     expected += share[m] * errors[step, m if counts[step, m] > 0 else members]
-            value[i, step] = said[members] = said[NETWORK] if alone else anchor + shift
+            value[i, step] = predicted[members] = predicted[NETWORK] if alone else anchor + shift
             error[i, step] = expected

@@ -7,7 +7,7 @@ import numpy as np
 from softgauge_models.arrays import Bools, Floats, Ints, State
 from softgauge_models.ensemble.baselines import Baselines
 from softgauge_models.ensemble.blend import LAST_VALUE, NETWORK, SMOOTHER, Blend
-from softgauge_models.ensemble.forecast import Outlook
+from softgauge_models.ensemble.forecast import EnsembleForecast
 from softgauge_models.ensemble.interval import Interval
 from softgauge_models.ensemble.ledger import Ledger
 from softgauge_models.ensemble.scoreboard import LiveScores, Scoreboard
@@ -44,7 +44,7 @@ class Ensemble:
 
     def advance(
         self, rows: Floats, learnable: Bools, network: Floats, effect: Floats | None = None
-    ) -> Outlook:
+    ) -> EnsembleForecast:
         """Forecast from each of `count = len(learnable)` new rows, the last of `lookback - 1 + count`.
 
         `network` is the network's paths, (count, horizon), NaN where it has none. `effect`, shape
@@ -62,7 +62,7 @@ class Ensemble:
             new = slice(start, stop)
             window = rows[start : stop + LOOKBACK - 1]
             parts.append(self._step(window, usable[new], network[new], effect[new], reading[new], age[new]))
-        return Outlook.join(parts)
+        return EnsembleForecast.join(parts)
 
     def scores(self) -> LiveScores:
         return self._scoreboard.scores()
@@ -89,30 +89,30 @@ class Ensemble:
 
     def _step(
         self, rows: Floats, usable: Bools, network: Floats, effect: Floats, reading: Floats, age: Ints
-    ) -> Outlook:
+    ) -> EnsembleForecast:
         count, baselines, ahead = len(usable), self._baselines, effect[:, 1:]
-        situation = baselines.describer.describe(self._bridged(rows, int(age[-1])), count)
-        roughness, reach = situation.smoothed.roughness, baselines.reach
+        features_at = baselines.builder.describe(self._bridged(rows, int(age[-1])), count)
+        roughness, error_cap = features_at.smoothed.roughness, baselines.error_cap
         paths = np.empty((count, len(self.names), self._horizon))
         paths[:, NETWORK] = network
         paths[:, LAST_VALUE] = reading[:, None] - ahead
-        paths[:, SMOOTHER] = situation.smoothed.paths
+        paths[:, SMOOTHER] = features_at.smoothed.paths
         for place, member in enumerate(baselines.fitted.values(), SMOOTHER + 1):
-            paths[:, place] = member.project(situation)
+            paths[:, place] = member.project(features_at)
 
         arrivals = self._ledger.enter(rows[-count:, 0], reading, usable)
-        blended = self._blend.advance(paths, roughness, arrivals, reach)
+        blended = self._blend.advance(paths, roughness, arrivals, error_cap)
         value = blended.value + ahead
-        bounds = self._interval.advance(value, blended.error, roughness, age, arrivals, reach)
+        bounds = self._interval.advance(value, blended.error, roughness, age, arrivals, error_cap)
         trend = bounds.trend(value, reading)
         skill, failing = self._scoreboard.advance(value, bounds, trend, arrivals)
-        novel, matters = baselines.norms.novel(rows[-count:]), baselines.matters[None].repeat(count, axis=0)
+        novel, matters = baselines.ranges.novel(rows[-count:]), baselines.matters[None].repeat(count, axis=0)
 
-        baselines.learn(rows, usable, situation, arrivals)
+        baselines.learn(rows, usable, features_at, arrivals)
         if age[-1] < STAND_INS:
             self.stand_ins[age[-1]] = blended.value[-1, 0]
         paths += ahead[:, None]
-        return Outlook(
+        return EnsembleForecast(
             value, bounds.lower, bounds.upper, paths, blended.weights, trend, skill, failing, novel, matters
         )
 
@@ -133,7 +133,7 @@ class Ensemble:
             "interval": self._interval,
             "scoreboard": self._scoreboard,
             "baselines": baselines,
-            "norms": baselines.norms,
+            "norms": baselines.ranges,
             "ripple": baselines.smoother.ripple,
             "examples": baselines.examples,
             **baselines.fitted,

@@ -9,7 +9,7 @@ from softgauge_models.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
-class Outlook:
+class EnsembleForecast:
     """Every array has one entry for each row, and is on the meter's scale."""
 
     value: Floats
@@ -33,8 +33,10 @@ class Outlook:
     """Which inputs the forecast would be materially worse without, (count, inputs)."""
 
     @staticmethod
-    def join(parts: list["Outlook"]) -> "Outlook":
+    def join(parts: list["EnsembleForecast"]) -> "EnsembleForecast":
         """Put consecutive blocks together."""
         if len(parts) == 1:
             return parts[0]
-        return Outlook(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Outlook)))
+        return EnsembleForecast(
+            *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(EnsembleForecast))
+        )

@@ -56,12 +56,12 @@ class Interval:
         self.roughness = np.zeros(4)
 
     def advance(
-        self, value: Floats, error: Floats, roughness: Floats, age: Ints, arrivals: Arrivals, reach: float
+        self, value: Floats, error: Floats, roughness: Floats, age: Ints, arrivals: Arrivals, error_cap: float
     ) -> Bounds:
         """Learn from each row's reading, then bound its path. `age` is that of the newest reading."""
         bounds = Bounds(np.empty_like(value), np.empty_like(value))
         _advance(
-            value, error, roughness, age, arrivals.clock, arrivals.readings, reach, self._pace,
+            value, error, roughness, age, arrivals.clock, arrivals.readings, error_cap, self._pace,
             self.waiting, self.multiples, self.recent_error, self.judged, self.roughness,
             bounds.lower, bounds.upper,
         )  # fmt: skip
@@ -69,12 +69,12 @@ class Interval:
 
 
 @kernel
-def _follow(rough: Floats, roughness: float, age: int, reach: float) -> None:
+def _follow(rough: Floats, roughness: float, age: int, error_cap: float) -> None:
     """Keep the roughness up to date. After a gap, twice the usual stands in for the readings it lacks."""
     rough[PRESENT] = 0.0 if age >= LOOKBACK else 0.95 * rough[PRESENT] + 0.05 * (age == 0)
     if age == 0:
         rough[READINGS] = min(rough[READINGS] + 1, 1000.0)
-        rough[USUAL] += (min(roughness, reach) - rough[USUAL]) / rough[READINGS]
+        rough[USUAL] += (min(roughness, error_cap) - rough[USUAL]) / rough[READINGS]
         rough[NOW] = rough[PRESENT] * roughness + (1 - rough[PRESENT]) * max(roughness, 2 * rough[USUAL])
 
 
@@ -90,9 +90,9 @@ def _track(issued: Floats, reading: float, pace: float, multiples: Floats) -> No
 
 @kernel
 def _advance(
-    value: Floats, error: Floats, roughness: Floats, age: Ints, clock: int, readings: Floats, reach: float,
-    pace: Floats, waiting: Floats, multiples: Floats, recent: Floats, judged: Floats, rough: Floats,
-    lower: Floats, upper: Floats,
+    value: Floats, error: Floats, roughness: Floats, age: Ints, clock: int, readings: Floats,
+    error_cap: float, pace: Floats, waiting: Floats, multiples: Floats, recent: Floats, judged: Floats,
+    rough: Floats, lower: Floats, upper: Floats,
 ) -> None:  # fmt: skip
     count, horizon = value.shape
     for i in range(count):
@@ -100,12 +100,12 @@ def _advance(
         for step in range(horizon):
             if np.isfinite(readings[now]) and np.isfinite(readings[now - 1 - step]):
                 issued = waiting[(clock + now - 1 - step) % horizon, step]
-                missed_by = min(abs(readings[now] - issued[VALUE]), 3 * reach)
+                missed_by = min(abs(readings[now] - issued[VALUE]), 3 * error_cap)
                 if missed_by > 0:  # a flat spell must not shrink the multiples
                     _track(issued, readings[now], pace[step], multiples[step])
                 judged[step] += 1
                 recent[step] += (missed_by - recent[step]) / min(judged[step], RECENT)
-        _follow(rough, roughness[i], age[i], reach)
+        _follow(rough, roughness[i], age[i], error_cap)
         # The first few readings say nothing about how far the signal moves, so its size stands in.
         least = (abs(value[i, 0]) if value[i, 0] != 0 else 1.0) * (1e-6 + 0.02 * 0.75 ** rough[READINGS])
         swell = 1 - ROUGH_SHARE + ROUGH_SHARE * (rough[NOW] + least) / (rough[USUAL] + least)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge_models.arrays import Bools, Floats, Ints, kernel
-from softgauge_models.members.features import Situation
+from softgauge_models.members.features import OriginFeatures
 
 
 def evidence(horizon: int) -> Floats:
@@ -47,7 +47,7 @@ class Ledger:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """Origins whose whole path has matured."""
 
     features: Floats
@@ -57,7 +57,7 @@ class Lesson:
     """The truth less the smoother's path, (origins, horizon). NaN where there was no truth."""
 
 
-class Examples:
+class PendingOrigins:
     """Gathers the linear members' next lesson. A record is features, missing inputs, roughness and a path."""
 
     def __init__(self, horizon: int, features: int, inputs: int, between: int) -> None:
@@ -66,18 +66,18 @@ class Examples:
         self.matured = np.zeros((horizon + between, self.waiting.shape[1]))
         self.count = np.zeros(1, np.int64)
 
-    def add(self, situation: Situation, arrivals: Arrivals) -> None:
-        smoothed = situation.smoothed
-        parts = [situation.features, situation.missing, smoothed.roughness[:, None], smoothed.paths]
+    def add(self, features_at: OriginFeatures, arrivals: Arrivals) -> None:
+        smoothed = features_at.smoothed
+        parts = [features_at.features, features_at.missing, smoothed.roughness[:, None], smoothed.paths]
         records = np.concatenate(parts, axis=1)
         _mature(records, arrivals.clock, arrivals.truth, self.waiting, self.matured, self.count)
 
-    def take(self) -> Lesson:
+    def take(self) -> TrainingSet:
         """Give the origins that have matured since the last call."""
         records, rough = self.matured[: self.count[0]], self._features + self._inputs
         self.count[0] = 0
         features, missing = records[:, : self._features], records[:, self._features : rough] > 0
-        return Lesson(features, missing, records[:, rough], records[:, rough + 1 :])
+        return TrainingSet(features, missing, records[:, rough], records[:, rough + 1 :])
 
 
 @kernel

@@ -84,16 +84,24 @@ def _advance(
 ) -> None:  # fmt: skip
     horizon = len(waiting)
     for i in range(len(value)):
-        said, reading = waiting[(clock + i) % horizon], readings[horizon + i]
+        predicted, reading = waiting[(clock + i) % horizon], readings[horizon + i]
         if np.isfinite(reading) and np.isfinite(readings[i]):
             place = count[0] % WINDOW
             count[0] += 1
-            record[ERROR, place], record[CHANGE, place] = reading - said[0], reading - readings[i]
-            record[COVERED, place], record[TREND, place] = said[1] <= reading <= said[2], said[3]
+            record[ERROR, place], record[CHANGE, place] = reading - predicted[0], reading - readings[i]
+            record[COVERED, place], record[TREND, place] = (
+                predicted[1] <= reading <= predicted[2],
+                predicted[3],
+            )
             ours = theirs = 0.0
             for k in range(WINDOW):
                 ours += abs(record[ERROR, k])
                 theirs += abs(record[CHANGE, k])
             latest[0] = 1 - ours / theirs if count[0] >= FEWEST and theirs > 0 else np.nan
-        said[0], said[1], said[2], said[3] = value[i, -1], lower[i, -1], upper[i, -1], trend[i]
+        predicted[0], predicted[1], predicted[2], predicted[3] = (
+            value[i, -1],
+            lower[i, -1],
+            upper[i, -1],
+            trend[i],
+        )
         skill[i], failing[i] = latest[0], count[0] >= LASTING and latest[0] < FAILING

@@ -10,7 +10,7 @@ import numpy as np
 
 from softgauge_models.arrays import Bools, Floats, Ints, kernel
 from softgauge_models.members.last_value import target_of
-from softgauge_models.members.ranges import Norms
+from softgauge_models.members.ranges import UsualRanges
 from softgauge_models.members.smoother import Smoothed, Smoother
 
 TARGET_LAGS = np.array([0, 1, 2, 4, 8, 16, 32, 64, 128])
@@ -35,7 +35,7 @@ def levels(inputs: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Situation:
+class OriginFeatures:
     smoothed: Smoothed
     features: Floats
     """Shape (count, OWN + EACH * inputs)."""
@@ -43,22 +43,22 @@ class Situation:
     """Shape (count, inputs)."""
 
 
-class Describer:
-    def __init__(self, smoother: Smoother, norms: Norms) -> None:
-        self._smoother, self._norms = smoother, norms
-        self._signals = signal_of(len(norms.width) - 1)
+class FeatureBuilder:
+    def __init__(self, smoother: Smoother, ranges: UsualRanges) -> None:
+        self._smoother, self._ranges = smoother, ranges
+        self._signals = signal_of(len(ranges.width) - 1)
 
-    def describe(self, rows: Floats, count: int) -> Situation:
+    def describe(self, rows: Floats, count: int) -> OriginFeatures:
         """Describe each of the last `count` rows."""
-        norms, inputs = self._norms, rows.shape[1] - 1
+        ranges, inputs = self._ranges, rows.shape[1] - 1
         smoothed = self._smoother.smooth(target_of(rows), count)
         signals = rows.T.copy()
         features, missing = np.zeros((count, OWN + EACH * inputs)), np.empty((count, inputs), np.bool_)
-        usual, recent, width = norms.usual[0], norms.recent[0], norms.width[0]
+        usual, recent, width = ranges.usual[0], ranges.recent[0], ranges.width[0]
         _target(signals[0], smoothed.level, smoothed.roughness, usual, recent, width, features)
-        _inputs(signals, norms.usual, features, missing)
-        _limit(features, norms.width[self._signals])
-        return Situation(smoothed, features, missing)
+        _inputs(signals, ranges.usual, features, missing)
+        _limit(features, ranges.width[self._signals])
+        return OriginFeatures(smoothed, features, missing)
 
 
 @kernel

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from softgauge_models.arrays import Bools, Floats, kernel
-from softgauge_models.ensemble.ledger import Lesson
-from softgauge_models.members.features import EACH, OWN, Describer, Situation, levels
+from softgauge_models.ensemble.ledger import TrainingSet
+from softgauge_models.members.features import EACH, OWN, FeatureBuilder, OriginFeatures, levels
 from softgauge_models.members.last_value import LOOKBACK
 
 MATERIAL = 1.1
@@ -25,14 +25,14 @@ WORTH_MEMORY = 3000
 
 
 @dataclass(frozen=True)
-class Temper:
+class RidgeSettings:
     """How a linear member learns."""
 
     memory: float
     """Origins over which an example's weight falls to 1/e."""
     shrinkage: float
     """The ridge penalty, as a share of each feature's own sum of squares."""
-    doubt: float
+    prior_strength: float
     """Adds (doubt / origins)² to the shrinkage, which keeps a young model modest."""
     reads_inputs: bool = True
     reads_levels: bool = True
@@ -42,9 +42,9 @@ class Temper:
 class Linear:
     lookback = LOOKBACK
 
-    def __init__(self, describer: Describer, horizon: int, inputs: int, temper: Temper) -> None:
-        self._describer, self._temper = describer, temper
-        self._inputs = inputs if temper.reads_inputs else 0
+    def __init__(self, builder: FeatureBuilder, horizon: int, inputs: int, ridge: RidgeSettings) -> None:
+        self._builder, self._ridge = builder, ridge
+        self._inputs = inputs if ridge.reads_inputs else 0
         size = OWN + EACH * self._inputs
         self.gram = np.zeros((size, size))
         self.moments = np.zeros((size, horizon))
@@ -56,18 +56,18 @@ class Linear:
         """The error on unseen origins that had each input: first with the input, then with it withheld."""
 
     def forecast(self, rows: Floats, count: int) -> Floats:
-        return self.project(self._describer.describe(rows, count))
+        return self.project(self._builder.describe(rows, count))
 
-    def project(self, situation: Situation) -> Floats:
-        return self.apply(self.coefficients, situation)
+    def project(self, features_at: OriginFeatures) -> Floats:
+        return self.apply(self.coefficients, features_at)
 
-    def apply(self, coefficients: Floats, situation: Situation) -> Floats:
+    def apply(self, coefficients: Floats, features_at: OriginFeatures) -> Floats:
         """Give the paths. The member sits out until it has learned enough, and without an input it needs."""
-        paths = situation.smoothed.paths.copy()
-        if self.origins[0] < min(3 * len(self.gram), self._temper.memory / 2):
+        paths = features_at.smoothed.paths.copy()
+        if self.origins[0] < min(3 * len(self.gram), self._ridge.memory / 2):
             paths.fill(np.nan)
         else:
-            _add(situation.features, situation.missing, self.losses, coefficients, paths)
+            _add(features_at.features, features_at.missing, self.losses, coefficients, paths)
         return paths
 
     def shares(self, features: Floats) -> Floats:
@@ -75,33 +75,33 @@ class Linear:
         spans = pairwise([0, *range(OWN, len(self.gram) + 1, EACH)])
         return np.stack([features[:, start:stop] @ self.coefficients[start:stop] for start, stop in spans])
 
-    def learn(self, lesson: Lesson, reach: float) -> None:
-        """Refit. No error counts for more than `reach`, the width of the target's usual range."""
-        temper, count = self._temper, len(lesson.features)
-        features = lesson.features[:, : len(self.gram)]
-        fade = np.exp(-count / temper.memory)
+    def learn(self, training: TrainingSet, error_cap: float) -> None:
+        """Refit. No error counts for more than `error_cap`, the width of the target's usual range."""
+        ridge, count = self._ridge, len(training.features)
+        features = training.features[:, : len(self.gram)]
+        fade = np.exp(-count / ridge.memory)
         self.origins = fade * self.origins + count
         news = min(count / min(self.origins[0], SCALE_MEMORY), 1.0)
-        roughness = np.minimum(lesson.roughness, reach)
+        roughness = np.minimum(training.roughness, error_cap)
         self.roughness += news * (roughness.mean() - self.roughness)
         if not self.roughness[0] > 0:
             return
         rough = ((roughness / self.roughness + 0.3) / 1.3)[:, None]
-        fitted, known = features @ self.coefficients, np.isfinite(lesson.misses)
-        errors = np.where(known, lesson.misses - fitted, 0.0).clip(-reach, reach)
-        self._weigh_inputs(lesson, errors, known)
+        fitted, known = features @ self.coefficients, np.isfinite(training.misses)
+        errors = np.where(known, training.misses - fitted, 0.0).clip(-error_cap, error_cap)
+        self._weigh_inputs(training, errors, known)
         self.error += news / count * (np.abs(errors) / rough - known * self.error).sum(axis=0)
         weighted = (features / rough).T
         limit = HUBER * self.error * rough + np.abs(fitted) / 2  # so that a wild fit cannot confirm itself
         self.gram = fade * self.gram + weighted @ features
         self.moments = fade * self.moments + weighted @ (fitted + errors.clip(-limit, limit))
-        self._solve(temper.shrinkage + (temper.doubt / self.origins[0]) ** 2)
+        self._solve(ridge.shrinkage + (ridge.prior_strength / self.origins[0]) ** 2)
 
-    def _weigh_inputs(self, lesson: Lesson, errors: Floats, known: Bools) -> None:
+    def _weigh_inputs(self, training: TrainingSet, errors: Floats, known: Bools) -> None:
         withheld = np.zeros((2, self.losses.shape[1], *errors.shape))
-        withheld[1, : self._inputs] = known * self.shares(lesson.features)[1:]
+        withheld[1, : self._inputs] = known * self.shares(training.features)[1:]
         losses = np.abs(errors + withheld).sum(axis=3)
-        present = ~lesson.missing.T
+        present = ~training.missing.T
         fade = np.exp(-present.sum(axis=1) / WORTH_MEMORY)
         self.losses = fade * self.losses + (losses * present).sum(axis=2)
 
@@ -109,7 +109,7 @@ class Linear:
         """Solve in units of each feature's own size. A feature that never varied gets no coefficient."""
         size = np.sqrt(self.gram.diagonal())[:, None]
         unit = np.divide(1.0, size, out=np.zeros_like(size), where=size > 1e-100)
-        if not self._temper.reads_levels:
+        if not self._ridge.reads_levels:
             unit[levels(self._inputs)] = 0
         system = self.gram * unit * unit.T + penalty * np.eye(len(unit))
         self.coefficients = np.ascontiguousarray(dposv(system, self.moments * unit)[1] * unit)

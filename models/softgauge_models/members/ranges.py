@@ -16,7 +16,7 @@ TAIL = 0.02
 """The share of the record, at each end, that lies outside a signal's usual range."""
 
 
-class Norms:
+class UsualRanges:
     """Each array has an entry for each signal, the target first, and is NaN until enough has been seen."""
 
     def __init__(self, signals: int) -> None:

@@ -7,21 +7,21 @@ signal can be learned from far fewer origins than a dozen coefficients can.
 import numpy as np
 
 from softgauge_models.arrays import Floats
-from softgauge_models.ensemble.ledger import Lesson
-from softgauge_models.members.features import Describer, Situation, signal_of
+from softgauge_models.ensemble.ledger import TrainingSet
+from softgauge_models.members.features import FeatureBuilder, OriginFeatures, signal_of
 from softgauge_models.members.last_value import LOOKBACK
 from softgauge_models.members.linear import Linear
 
 MEMORY = 60
-DOUBT = 30.0
+PRIOR_STRENGTH = 30.0
 """Holds each factor to 1 as firmly as this many origins in which its signal's share equals the error."""
 
 
 class Rescaled:
     lookback = LOOKBACK
 
-    def __init__(self, describer: Describer, horizon: int, inputs: int, linear: Linear) -> None:
-        self._describer, self._linear, self._signals = describer, linear, signal_of(inputs)
+    def __init__(self, builder: FeatureBuilder, horizon: int, inputs: int, linear: Linear) -> None:
+        self._builder, self._linear, self._signals = builder, linear, signal_of(inputs)
         self.gram = np.zeros((horizon, 1 + inputs, 1 + inputs))
         self.moments = np.zeros((horizon, 1 + inputs, 1))
         self.excess = np.zeros((horizon, 1 + inputs, 1))
@@ -29,24 +29,26 @@ class Rescaled:
         self.coefficients = np.zeros_like(linear.coefficients)
 
     def forecast(self, rows: Floats, count: int) -> Floats:
-        return self.project(self._describer.describe(rows, count))
+        return self.project(self._builder.describe(rows, count))
 
-    def project(self, situation: Situation) -> Floats:
-        return self._linear.apply(self.coefficients, situation)
+    def project(self, features_at: OriginFeatures) -> Floats:
+        return self._linear.apply(self.coefficients, features_at)
 
-    def learn(self, lesson: Lesson, reach: float) -> None:
+    def learn(self, training: TrainingSet, error_cap: float) -> None:
         """Refit the factors, with Huber's weights. The linear member has just learned the same lesson."""
         linear = self._linear
-        usual = np.maximum(linear.error, 1e-4 * reach)[:, None, None]
-        shares = linear.shares(lesson.features).T / usual
-        left = lesson.misses.T[:, :, None].clip(-reach, reach) / usual - shares.sum(axis=2, keepdims=True)
+        usual = np.maximum(linear.error, 1e-4 * error_cap)[:, None, None]
+        shares = linear.shares(training.features).T / usual
+        left = training.misses.T[:, :, None].clip(-error_cap, error_cap) / usual - shares.sum(
+            axis=2, keepdims=True
+        )
         known = np.isfinite(left)
         left = np.where(known, left, 0.0)
         weighted = (shares * known / np.maximum(np.abs(left - shares @ self.excess) / 2, 1)).mT
-        fade = np.exp(-len(lesson.features) / MEMORY)
+        fade = np.exp(-len(training.features) / MEMORY)
         self.gram = fade * self.gram + weighted @ shares
         self.moments = fade * self.moments + weighted @ left
-        self.excess = np.linalg.solve(self.gram + DOUBT * np.eye(shares.shape[2]), self.moments)
+        self.excess = np.linalg.solve(self.gram + PRIOR_STRENGTH * np.eye(shares.shape[2]), self.moments)
         self.coefficients = np.ascontiguousarray(
             linear.coefficients * (1 + self.excess[:, self._signals, 0].T)
         )

@@ -44,12 +44,12 @@ class Ripple:
 
     def refit(self, target: Floats) -> None:
         """Add the newest window to the spectrum, and find its lines again."""
-        surprises = np.empty(LOOKBACK)
-        _surprises(target, len(target), surprises)
-        size = np.abs(surprises).mean()
+        innovations = np.empty(LOOKBACK)
+        _innovations(target, len(target), innovations)
+        size = np.abs(innovations).mean()
         if not size > 0:
             return
-        self.power = FADE * self.power + np.abs(np.fft.rfft(surprises / size, BINS)) ** 2
+        self.power = FADE * self.power + np.abs(np.fft.rfft(innovations / size, BINS)) ** 2
         self.windows = FADE * self.windows + 1
         if self.windows[0] >= FEWEST:
             background = uniform_filter1d(self.power, NEIGHBOURS, mode="mirror")
@@ -60,7 +60,7 @@ class Ripple:
 
 
 @kernel
-def _surprises(target: Floats, end: int, out: Floats) -> None:
+def _innovations(target: Floats, end: int, out: Floats) -> None:
     """Fill `out` with each reading before `end` less the mean of those before it. Outliers are cut back."""
     level = mass = size = seen = 0.0
     for k in range(len(out)):
@@ -68,13 +68,13 @@ def _surprises(target: Floats, end: int, out: Floats) -> None:
         mass *= 1 - RATE
         out[k] = 0.0
         if row >= 0 and np.isfinite(target[row]):
-            surprise = target[row] - level
+            innovation = target[row] - level
             if mass > 0.1:
                 seen += 1
-                size += (abs(surprise) - size) * max(1 / seen, 0.02)
-                out[k] = min(max(surprise, -3 * size), 3 * size)
+                size += (abs(innovation) - size) * max(1 / seen, 0.02)
+                out[k] = min(max(innovation, -3 * size), 3 * size)
             mass += 1
-            level += surprise / mass
+            level += innovation / mass
 
 
 @kernel
@@ -82,12 +82,12 @@ def _carry_on(target: Floats, coefficients: Floats, work: Floats, paths: Floats)
     count, horizon = paths.shape
     known = LAGS + RUN_IN
     for i in range(count):
-        _surprises(target, len(target) - count + i + 1, work[:known])
+        _innovations(target, len(target) - count + i + 1, work[:known])
         drift = 0.0
         for step in range(horizon):
-            surprise = 0.0
+            innovation = 0.0
             for lag in range(LAGS):
-                surprise += coefficients[lag] * work[known + step - 1 - lag]
-            work[known + step] = surprise
-            paths[i, step] = drift + surprise
-            drift += RATE * surprise
+                innovation += coefficients[lag] * work[known + step - 1 - lag]
+            work[known + step] = innovation
+            paths[i, step] = drift + innovation
+            drift += RATE * innovation

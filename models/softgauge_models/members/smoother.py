@@ -57,15 +57,15 @@ def _smooth(target: Floats, rates: Floats, work: Floats, level: Floats, roughnes
                 losses[r] *= 0.9
             if not np.isfinite(target[row]):
                 continue
-            surprise = target[row] - target[last]  # centred, so that a flat signal stays exact
+            innovation = target[row] - target[last]  # centred, so that a flat signal stays exact
             if masses[0] > 0:
                 judged = 0.95 * judged + 1
-                rough += (abs(surprise - means[2]) - rough) / judged
+                rough += (abs(innovation - means[2]) - rough) / judged
             for r in range(len(rates)):
                 if masses[r] > 0:
-                    losses[r] += abs(surprise - means[r])
+                    losses[r] += abs(innovation - means[r])
                 masses[r] += 1
-                means[r] += (surprise - means[r]) / masses[r]
+                means[r] += (innovation - means[r]) / masses[r]
         least = losses[0]
         for r in range(len(rates)):
             least = min(least, losses[r])

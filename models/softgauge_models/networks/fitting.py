@@ -11,7 +11,7 @@ from torch.optim.adamw import adamw
 
 from softgauge_models.errors import DataError
 from softgauge_models.networks.layers import readouts
-from softgauge_models.networks.samples import CHUNK, Examples
+from softgauge_models.networks.samples import CHUNK, Samples
 from softgauge_models.networks.settings import Design, Loss
 
 Progress = Callable[[float], None]
@@ -29,7 +29,7 @@ DIVERGED = "the network diverged in training; lower learning_rate"
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Optimisation:
     steps: int
     batch_size: int
     learning_rate: float
@@ -39,13 +39,13 @@ class Schedule:
     """The weight of a group lasso on the `head` and `shortcut`: each feature must earn its whole path."""
 
     @classmethod
-    def of(cls, design: Design, steps: int, origins: int, horizon: int) -> "Schedule":
+    def of(cls, design: Design, steps: int, origins: int, horizon: int) -> "Optimisation":
         """Errors overlap for a horizon, so chance patterns shrink as the root of origins / horizon."""
         penalty = design.sparsity * math.sqrt(horizon / origins)
         return cls(steps, design.batch_size, design.learning_rate, design.weight_decay, design.loss, penalty)
 
 
-def errors(module: nn.Module, examples: Examples) -> Tensor:
+def errors(module: nn.Module, examples: Samples) -> Tensor:
     """Give each example's absolute error at each step, in target scales. NaN marks an unknown truth."""
     with torch.no_grad():
         paths = torch.cat([module(steps).sum(dim=1) for steps in examples.steps.split(CHUNK)])
@@ -64,7 +64,7 @@ def _loss(paths: Tensor, truth: Tensor, kind: Loss) -> Tensor:
 class _AdamW:
     """Torch's AdamW, called as a function: its class imports the compiler, which costs each worker 80 MB."""
 
-    def __init__(self, weights: list[nn.Parameter], schedule: Schedule) -> None:
+    def __init__(self, weights: list[nn.Parameter], schedule: Optimisation) -> None:
         self._weights: list[Tensor] = [each for each in weights if each.requires_grad]
         self._schedule = schedule
         self._gradients, *self._moments = ([torch.zeros_like(w) for w in self._weights] for _ in range(3))
@@ -84,7 +84,7 @@ class _AdamW:
             )  # fmt: skip
 
 
-def _descend(module: nn.Module, examples: Examples, schedule: Schedule, seed: int) -> Iterator[nn.Module]:
+def _descend(module: nn.Module, examples: Samples, schedule: Optimisation, seed: int) -> Iterator[nn.Module]:
     """Take one step of Adam after another, and give the moving average of the weights that it has visited.
 
     The average, over about the last fifth of the steps, takes out the noise of the last few batches.
@@ -107,11 +107,11 @@ def _descend(module: nn.Module, examples: Examples, schedule: Schedule, seed: in
 
 def fit(
     module: nn.Module,
-    examples: Examples,
-    schedule: Schedule,
+    examples: Samples,
+    schedule: Optimisation,
     *,
     seed: int,
-    held_out: Examples | None = None,
+    held_out: Samples | None = None,
     device: str = "cpu",
     progress: Progress | None = None,
 ) -> nn.Module:

@@ -53,7 +53,7 @@ class PeepholeLstm(nn.Module):
         return steps, None
 
 
-class Forecaster(nn.Module):
+class LstmHead(nn.Module):
     """An LSTM encoder and a dense head. DE-LSTM's encoder runs both ways, and attention pools it."""
 
     def __init__(self, design: Design, width: int, horizon: int) -> None:
@@ -81,13 +81,13 @@ class Forecaster(nn.Module):
         return path.unsqueeze(1)
 
 
-class ModeForecasters(nn.Module):
+class ModeLstms(nn.Module):
     """An LSTM for each kept mode, as the ash paper has it. Each reads its own mode, and the inputs."""
 
     def __init__(self, design: Design, width: int, horizon: int) -> None:
         super().__init__()
         count = len(modes.kept(design))
-        self.modes = nn.ModuleList(Forecaster(design, width - count + 1, horizon) for _ in range(count))
+        self.modes = nn.ModuleList(LstmHead(design, width - count + 1, horizon) for _ in range(count))
 
     def forward(self, steps: Tensor) -> Tensor:
         shared = steps[..., len(self.modes) :]
@@ -100,7 +100,7 @@ class ModeForecasters(nn.Module):
 
 def build(design: Design, signals: int, horizon: int) -> nn.Module:
     """Give the layers, with weights that are still to be initialised or loaded."""
-    architecture = ModeForecasters if design.lstm_per_mode else Forecaster
+    architecture = ModeLstms if design.lstm_per_mode else LstmHead
     return architecture(design, channels(design, signals), horizon)
 
 

@@ -12,7 +12,7 @@ from softgauge_models.networks import modes
 from softgauge_models.networks.features import cut_windows, extract
 from softgauge_models.networks.settings import METER_OUT, Design
 
-RESERVE_EVERY = 7
+VALIDATION_EVERY = 7
 """One block of rows in this many is reserved. Seven does not divide a day, so the blocks move round it."""
 FAULT_SHARE = 0.06
 """The share of training windows that is given each kind of fault."""
@@ -21,7 +21,7 @@ CHUNK = 512
 
 
 @dataclass(frozen=True)
-class Examples:
+class Samples:
     steps: Tensor
     """Shape (examples, steps, channels)."""
     truth: Tensor
@@ -30,11 +30,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.steps)
 
-    def __getitem__(self, chosen: slice | Tensor) -> "Examples":
-        return Examples(self.steps[chosen], self.truth[chosen])
+    def __getitem__(self, chosen: slice | Tensor) -> "Samples":
+        return Samples(self.steps[chosen], self.truth[chosen])
 
-    def to(self, device: str) -> "Examples":
-        return Examples(self.steps.to(device), self.truth.to(device))
+    def to(self, device: str) -> "Samples":
+        return Samples(self.steps.to(device), self.truth.to(device))
 
 
 def usable(history: History) -> Bools:
@@ -42,10 +42,10 @@ def usable(history: History) -> Bools:
     return history.learnable & np.isfinite(history.rows[:, 0])
 
 
-def reserved(stamps: Ints, horizon: int) -> Bools:
+def in_validation_set(stamps: Ints, horizon: int) -> Bools:
     """Mark the rows that are never trained on, as origin or truth. The stamp alone decides."""
     block = min(max(2 * horizon, 40), 180)
-    marked: Bools = stamps // block % RESERVE_EVERY == 0
+    marked: Bools = stamps // block % VALIDATION_EVERY == 0
     return marked
 
 
@@ -100,7 +100,7 @@ class Framing:
 
     def examples(
         self, rows: Floats, origins: Ints, truths: Bools, teaching: np.random.Generator | None = None
-    ) -> Examples:
+    ) -> Samples:
         """Give an example for each origin, in order, with truth only from the rows that `truths` marks.
 
         Examples for `teaching` get faults, drawn from that generator, and a truth for each part of the
@@ -119,7 +119,7 @@ class Framing:
             later[:, -1] -= features.level[:, None]
             steps.append(features.steps)
             truth.append((later / self.scales[0]).astype(np.float32))
-        return Examples(torch.from_numpy(np.concatenate(steps)), torch.from_numpy(np.concatenate(truth)))
+        return Samples(torch.from_numpy(np.concatenate(steps)), torch.from_numpy(np.concatenate(truth)))
 
     def _later_modes(self, past: Floats, later: Floats) -> Floats:
         """Give each mode's own truth, by decomposing the window together with what followed it."""

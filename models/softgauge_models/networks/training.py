@@ -7,15 +7,15 @@ import numpy as np
 
 from softgauge_models.errors import DataError
 from softgauge_models.history import History
-from softgauge_models.networks.fitting import Progress, Schedule, fit
+from softgauge_models.networks.fitting import Optimisation, Progress, fit
 from softgauge_models.networks.layers import build, initialise
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.samples import (
-    Examples,
     Framing,
+    Samples,
+    in_validation_set,
     measure_scales,
     origins_within,
-    reserved,
     spread,
     usable,
 )
@@ -28,20 +28,20 @@ MOST_HELD_OUT = 1500
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingPlan:
     """All that training needs but the layers, so that other architectures can be taught alike."""
 
     framing: Framing
-    examples: Examples
-    held_out: Examples | None
+    examples: Samples
+    held_out: Samples | None
     """The reserve, if the history has enough of one."""
-    schedule: Schedule
+    schedule: Optimisation
 
 
-def prepare(kind: Kind, settings: NetworkSettings, history: History, horizon: int, seed: int) -> Lesson:
+def prepare(kind: Kind, settings: NetworkSettings, history: History, horizon: int, seed: int) -> TrainingPlan:
     plan = design(kind, settings)
-    good, reserve = usable(history), reserved(history.stamps, horizon)
-    origins = origins_within(good & ~reserve, horizon)
+    good, validation = usable(history), in_validation_set(history.stamps, horizon)
+    origins = origins_within(good & ~validation, horizon)
     if len(origins) < FEWEST_ORIGINS:
         raise DataError(
             f"a network needs at least {FEWEST_ORIGINS} periods to train on, with the plant running and "
@@ -51,12 +51,12 @@ def prepare(kind: Kind, settings: NetworkSettings, history: History, horizon: in
     if not np.isfinite(framing.scales[0]):
         raise DataError("the target never changes in this history, so nothing can be learned; check its tag")
     chosen = spread(origins, min(MOST_ORIGINS, plan.epochs * plan.epoch_windows))
-    examples = framing.examples(history.rows, chosen, good & ~reserve, np.random.default_rng(seed))
-    judges = spread(origins_within(good & reserve, horizon), MOST_HELD_OUT)
-    enough = len(judges) >= FEWEST_HELD_OUT
-    held_out = framing.examples(history.rows, judges, good & reserve) if enough else None
+    examples = framing.examples(history.rows, chosen, good & ~validation, np.random.default_rng(seed))
+    validation_origins = spread(origins_within(good & validation, horizon), MOST_HELD_OUT)
+    enough = len(validation_origins) >= FEWEST_HELD_OUT
+    held_out = framing.examples(history.rows, validation_origins, good & validation) if enough else None
     steps = plan.epochs * math.ceil(min(len(origins), plan.epoch_windows) / plan.batch_size)
-    return Lesson(framing, examples, held_out, Schedule.of(plan, steps, len(origins), horizon))
+    return TrainingPlan(framing, examples, held_out, Optimisation.of(plan, steps, len(origins), horizon))
 
 
 def train(
@@ -70,18 +70,18 @@ def train(
     progress: Progress | None = None,
 ) -> Network:
     """Learn from all but the reserve, and keep the weights that did best on the reserve."""
-    lesson = prepare(kind, settings, history, horizon, seed)
-    module = build(lesson.framing.design, history.rows.shape[1], horizon)
+    prepared = prepare(kind, settings, history, horizon, seed)
+    module = build(prepared.framing.design, history.rows.shape[1], horizon)
     initialise(module, seed)
     module = fit(
         module,
-        lesson.examples,
-        lesson.schedule,
+        prepared.examples,
+        prepared.schedule,
         seed=seed,
-        held_out=lesson.held_out,
+        held_out=prepared.held_out,
         device=device,
         progress=progress,
     )
     if progress:
         progress(1.0)
-    return Network(lesson.framing, module)
+    return Network(prepared.framing, module)

@@ -24,7 +24,7 @@ _MOST_GPR_SCANS = 400
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LabelledMixtures:
     """The mixtures to learn from, and the same as standardised inputs and targets."""
 
     pellets: Pellets
@@ -46,11 +46,13 @@ def fit(model: str, pellets: Pellets, physics: Physics, seed: int) -> State:
     mixtures = pellets.mixtures
     state: State = {"centre": mixtures.features.mean(axis=0), "scale": mixtures.features.std(axis=0) + 1e-9}
     targets = (mixtures.gangue - mixtures.gangue.mean()) / (mixtures.gangue.std() + 1e-9)
-    lesson = Lesson(pellets, mixtures, standardised(state, mixtures.features), targets, physics, seed)
+    lesson = LabelledMixtures(
+        pellets, mixtures, standardised(state, mixtures.features), targets, physics, seed
+    )
     return state | _FITS[model](lesson)
 
 
-def _rf(lesson: Lesson) -> State:
+def _rf(lesson: LabelledMixtures) -> State:
     forest = RandomForestRegressor(100, min_samples_leaf=4, random_state=lesson.seed)
     trees = [tree.tree_ for tree in forest.fit(lesson.inputs, lesson.mixtures.gangue).estimators_]
     sizes = [tree.node_count for tree in trees]
@@ -67,7 +69,7 @@ def _rf(lesson: Lesson) -> State:
     }
 
 
-def _svr(lesson: Lesson) -> State:
+def _svr(lesson: LabelledMixtures) -> State:
     svr = SVR(C=10, gamma=0.1, epsilon=0.1).fit(lesson.inputs, lesson.mixtures.gangue)
     return {
         "points": svr.support_vectors_,
@@ -77,7 +79,7 @@ def _svr(lesson: Lesson) -> State:
     }
 
 
-def _gpr(lesson: Lesson) -> State:
+def _gpr(lesson: LabelledMixtures) -> State:
     inputs, targets, mixtures = lesson.inputs, lesson.targets, lesson.mixtures
     if len(inputs) > _MOST_GPR_SCANS:
         inputs, targets = mixtures.pellet_means(inputs), mixtures.pellet_means(targets)
@@ -94,13 +96,13 @@ def _gpr(lesson: Lesson) -> State:
     }
 
 
-def _network(lesson: Lesson, slope: Slope, relu: bool) -> State:
+def _network(lesson: LabelledMixtures, slope: Slope, relu: bool) -> State:
     """Train, stopping early on a fifth of the pellets."""
     held = next(lesson.mixtures.folds(lesson.seed))
     return lesson.in_percent(train(lesson.inputs, lesson.targets, held, slope, relu, lesson.seed))
 
 
-def pinn_slope(lesson: Lesson) -> Slope:
+def pinn_slope(lesson: LabelledMixtures) -> Slope:
     """Differentiate the paper's eq. 9. Each term is divided by the variance of what it compares.
 
     Unscaled, the labels' variance is about 100 and the permittivity's 0.001, and the physics does nothing.
@@ -121,7 +123,7 @@ def pinn_slope(lesson: Lesson) -> Slope:
     return slope
 
 
-def _pls(lesson: Lesson) -> State:
+def _pls(lesson: LabelledMixtures) -> State:
     """Choose the number of components by cross-validation within the training pellets."""
     inputs, targets = lesson.inputs, lesson.targets
     folds = list(lesson.mixtures.folds(lesson.seed))
@@ -136,13 +138,13 @@ def _pls(lesson: Lesson) -> State:
     return lesson.in_percent([np.vstack([pls.coef_.T, pls.intercept_])])
 
 
-def _maxwell_garnett(lesson: Lesson) -> State:
+def _maxwell_garnett(lesson: LabelledMixtures) -> State:
     mixture = Mixture.fit(lesson.pellets, lesson.physics.volume_ratio)
     ends = np.array([mixture.coal, mixture.contrast])
     return {"real": ends.real, "imaginary": ends.imag, "volume_ratio": np.array([mixture.volume_ratio])}
 
 
-_FITS: dict[str, Callable[[Lesson], State]] = {
+_FITS: dict[str, Callable[[LabelledMixtures], State]] = {
     "rf": _rf,
     "svr": _svr,
     "gpr": _gpr,

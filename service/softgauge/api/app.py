@@ -21,7 +21,7 @@ from softgauge.api import (
     what_if,
 )
 from softgauge.api.dependencies import answer
-from softgauge.api.middleware import Front
+from softgauge.api.middleware import PollShortcut
 from softgauge.api.tokens import Tokens
 from softgauge.live.commands import Conflict
 from softgauge.live.recorder import StorageFault
@@ -44,7 +44,7 @@ def build_app(service: Service, tokens: Tokens) -> ASGIApp:
     for kind in _STATUSES:
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse_malformed)
-    return Front(app, service, tokens)
+    return PollShortcut(app, service, tokens)
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

@@ -24,7 +24,7 @@ async def list_sensors(service: TheService) -> Response:
 @router.get("/sensors/{name}")
 async def describe_sensor(name: SensorName, service: TheService) -> Response:
     """One entry of the list, with its loop's identified response."""
-    sensor = service.plant.posts[name].sensor
+    sensor = service.plant.runners[name].sensor
     loop = sensor.forecaster.loop if sensor else None
     return answer(_summary(service, name) | {"response": loop.describe() if loop else None})
 
@@ -34,22 +34,22 @@ async def describe_sensor(name: SensorName, service: TheService) -> Response:
 )
 async def forecast(name: SensorName, service: TheService) -> Response:
     """The newest forecast: 200 when it is good or uncertain."""
-    record = service.board.current(name)
+    record = service.publisher.current(name)
     return answer(orjson.Fragment(record.body), status_of(record))
 
 
 @router.get("/stream", response_class=StreamingResponse)
 async def stream(service: TheService) -> Response:
     """Server-sent events: each forecast as it is issued, and a bad one when it expires."""
-    if service.board.subscribers >= MAX_SUBSCRIBERS:
+    if service.publisher.subscribers >= MAX_SUBSCRIBERS:
         raise HTTPException(429, f"the stream has its limit of {MAX_SUBSCRIBERS} subscribers")
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(service.board.stream(), media_type="text/event-stream", headers=headers)
+    return StreamingResponse(service.publisher.stream(), media_type="text/event-stream", headers=headers)
 
 
 def _summary(service: Service, name: str) -> dict[str, Any]:
-    post, record = service.plant.posts[name], service.board.current(name)
-    settings = post.settings
+    runner, record = service.plant.runners[name], service.publisher.current(name)
+    settings = runner.settings
     return {
         "name": name,
         "unit": service.units[name],
@@ -65,6 +65,6 @@ def _summary(service: Service, name: str) -> dict[str, Any]:
         "reasons": service.reasons(name),
         "value": record.value,
         "model_version": record.model_version,
-        "lab_bias": post.sensor.bias if post.sensor else None,
-        "scores": post.scores,
+        "lab_bias": runner.sensor.bias if runner.sensor else None,
+        "scores": runner.scores,
     }

@@ -16,7 +16,7 @@ async def healthz(service: TheService) -> Response:
 @router.get("/readyz", responses={503: {"description": "Some sensor is not good, or the disk is failing"}})
 async def readyz(service: TheService) -> Response:
     """200 when every sensor's forecast is good and the state folder can be written."""
-    qualities = [service.board.current(name).quality for name in service.config.sensors]
+    qualities = [service.publisher.current(name).quality for name in service.config.sensors]
     counts = {quality: qualities.count(quality) for quality in ("good", "uncertain", "bad")}
     fault = service.plant.recorder.fault
     ready = counts["good"] == len(qualities) and not fault

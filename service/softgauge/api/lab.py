@@ -15,7 +15,7 @@ router = APIRouter(prefix="/v1/sensors/{name}", tags=["laboratory"])
 SHOWN = 100
 
 
-class Sample(Body):
+class LabSample(Body):
     sampled_at: Moment
     sampled_until: Moment | None = Field(None, description="The end of a composite sample.")
     value: float
@@ -23,7 +23,7 @@ class Sample(Body):
 
 @router.post("/lab")
 async def add_sample(
-    who: Annotated[str, needs("lab")], name: SensorName, sample: Sample, service: TheService
+    who: Annotated[str, needs("lab")], name: SensorName, sample: LabSample, service: TheService
 ) -> Response:
     """Give the meter's mean over the sample, and the bias that applies from the next forecast on."""
     start = millis(sample.sampled_at, service)

@@ -8,7 +8,7 @@ from pydantic import Field
 from softgauge.api.dependencies import Body, Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import Engineer, needs
 from softgauge.live.commands import add_mark, exclude, set_outage, withdraw_mark
-from softgauge.maintenance import OPEN, Mark
+from softgauge.maintenance import OPEN, MaintenanceEvent
 from softgauge_connectors.settings import suggest
 from softgauge_connectors.times import iso
 
@@ -51,7 +51,7 @@ async def add_recalibration(
 ) -> Response:
     """Reset the lab bias of the sensors that forecast this tag, and bar training across that time."""
     at = millis(body.at, service) if body.at else service.now()
-    await service.call(lambda: add_mark(service.plant, Mark("recalibration", tag, at, at), who))
+    await service.call(lambda: add_mark(service.plant, MaintenanceEvent("recalibration", tag, at, at), who))
     return answer({"tag": tag, "at": iso(at)})
 
 

@@ -16,11 +16,11 @@ from softgauge.api.exposition import Sample, exposition, labels
 from softgauge.api.tokens import needs
 from softgauge.engine.training.registry import Outcome
 from softgauge.forecast import Forecast
-from softgauge.live.sensor_runner import Post
+from softgauge.live.sensor_runner import SensorRunner
 from softgauge.live.service import Service
 from softgauge.store.store import DATABASE
 from softgauge_connectors.record import Quality, Record
-from softgauge_connectors.times import spell_duration
+from softgauge_connectors.times import format_duration
 
 router = APIRouter(tags=["health"], dependencies=[needs("read")])
 
@@ -38,13 +38,13 @@ async def metrics(service: TheService) -> Response:
 def collect(service: Service) -> Iterator[Sample]:
     """Read the board now, on the event loop. The samples may then be drawn in any thread."""
     now, parts = service.now(), [_links(service), _storage(service)]
-    for record in service.board.everything():
+    for record in service.publisher.everything():
         name = record.sensor
-        if post := service.plant.posts.get(name):
+        if runner := service.plant.runners.get(name):
             forecast = service.forecasts[name]
-            parts.append(_settings(post, service.units[name]))
+            parts.append(_settings(runner, service.units[name]))
             parts.append(_state(record, forecast, service.reasons(name), now))
-            parts.append(_learning(post, record))
+            parts.append(_learning(runner, record))
             if record.quality != "bad":
                 parts.append(_outlook(forecast))
         else:
@@ -52,15 +52,15 @@ def collect(service: Service) -> Iterator[Sample]:
     return chain.from_iterable(parts)
 
 
-def _settings(post: Post, unit: str) -> Iterator[Sample]:
-    settings, sensor = post.settings, _labels(sensor=post.name)
+def _settings(runner: SensorRunner, unit: str) -> Iterator[Sample]:
+    settings, sensor = runner.settings, _labels(sensor=runner.name)
     about = _labels(
-        sensor=post.name,
+        sensor=runner.name,
         model=settings.model,
         target=settings.target,
         unit=unit,
         step=settings.steps,
-        horizon=spell_duration(settings.horizon).replace("min", "m"),  # as PromQL spells it
+        horizon=format_duration(settings.horizon).replace("min", "m"),  # as PromQL spells it
     )
     yield "sensor_info", about, 1
     yield "period_seconds", sensor, settings.period / 1000
@@ -71,8 +71,8 @@ def _settings(post: Post, unit: str) -> Iterator[Sample]:
     for tag in dict.fromkeys(each.tag for each in constraints):
         lows = (each.at_least for each in constraints if each.tag == tag and each.at_least is not None)
         highs = (each.at_most for each in constraints if each.tag == tag and each.at_most is not None)
-        yield "constraint_low", _labels(sensor=post.name, tag=tag), max(lows, default=None)
-        yield "constraint_high", _labels(sensor=post.name, tag=tag), min(highs, default=None)
+        yield "constraint_low", _labels(sensor=runner.name, tag=tag), max(lows, default=None)
+        yield "constraint_high", _labels(sensor=runner.name, tag=tag), min(highs, default=None)
 
 
 def _state(record: Record, forecast: Forecast, reasons: tuple[str, ...], now: int) -> Iterator[Sample]:
@@ -109,13 +109,13 @@ def _outlook(forecast: Forecast) -> Iterator[Sample]:
         yield "advice_limited", _labels(sensor=name), advice.limited
 
 
-def _learning(post: Post, record: Record) -> Iterator[Sample]:
-    sensor, running = _labels(sensor=post.name), post.sensor
+def _learning(runner: SensorRunner, record: Record) -> Iterator[Sample]:
+    sensor, running = _labels(sensor=runner.name), runner.sensor
     yield "model_version", sensor, record.model_version
     yield "lab_bias", sensor, running.bias if running else None
     for outcome in _OUTCOMES:
-        yield "training_jobs_total", _labels(sensor=post.name, outcome=outcome), post.outcomes[outcome]
-    if scores := post.scores:
+        yield "training_jobs_total", _labels(sensor=runner.name, outcome=outcome), runner.outcomes[outcome]
+    if scores := runner.scores:
         yield "error", sensor, scores.error
         yield "last_value_error", sensor, scores.last_value_error
         yield "drift", sensor, scores.drift
@@ -141,9 +141,9 @@ def _links(service: Service) -> Iterator[Sample]:
         yield "source_reconnects_total", _labels(source=name), source.reconnects
         yield "source_clock_skew_seconds", _labels(source=name), source.skew
         yield "source_failing_tags", _labels(source=name), len(source.failing)
-    for name, output in service.board.outputs.items():
+    for name, output in service.publisher.outputs.items():
         yield "output_connected", _labels(output=name), output.connected
-    yield "stream_subscribers", "", service.board.subscribers
+    yield "stream_subscribers", "", service.publisher.subscribers
     yield "cycle_seconds", "", service.plant.cycle_seconds
 
 

@@ -17,17 +17,17 @@ def status_of(record: Record) -> int:
     return 503 if record.quality == "bad" else 200
 
 
-class Front:
+class PollShortcut:
     """A poll that is allowed gets its ready-made bytes with no routing. All else goes on to the app."""
 
     def __init__(self, app: ASGIApp, service: Service, tokens: Tokens) -> None:
-        self._app, self._board, self._tokens = app, service.board, tokens
+        self._app, self._publisher, self._tokens = app, service.publisher, tokens
         self._polls = {f"/v1/sensors/{name}/forecast": name for name in service.config.sensors}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         name = self._polls.get(scope["path"])
         if name and scope["method"] == "GET" and (self._tokens.open_reads or self._has_token(scope)):
-            record = self._board.current(name)
+            record = self._publisher.current(name)
             headers = [*_HEADERS, (b"content-length", b"%d" % len(record.body))]
             await send({"type": "http.response.start", "status": status_of(record), "headers": headers})
             await send({"type": "http.response.body", "body": record.body})

@@ -11,7 +11,7 @@ from softgauge.maintenance import ModelAction
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["models"])
 
 
-class Choice(Body):
+class VersionChoice(Body):
     version: int | None = Field(None, ge=1, lt=2**31, description="For pin and rollback, to name a version.")
 
 
@@ -23,7 +23,11 @@ async def list_models(name: SensorName, service: TheService) -> Response:
 
 @router.post("/models/{action}")
 async def act_on_models(
-    who: Engineer, name: SensorName, action: ModelAction, service: TheService, choice: Choice | None = None
+    who: Engineer,
+    name: SensorName,
+    action: ModelAction,
+    service: TheService,
+    choice: VersionChoice | None = None,
 ) -> Response:
     """The change applies from the next forecast on."""
     await service.call(

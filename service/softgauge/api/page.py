@@ -57,9 +57,9 @@ async def describe_plant(service: TheService) -> Response:
             "units": {name: tag.unit for name, tag in config.tags.items()},
             "gauges": list(config.gauges),
             "sources": {name: source.connected for name, source in service.sources.items()},
-            "outputs": {name: output.connected for name, output in service.board.outputs.items()},
+            "outputs": {name: output.connected for name, output in service.publisher.outputs.items()},
             "storage_fault": service.plant.recorder.fault,
-            "reasons": {reason.spell(): words for reason, words in WORDS.items()},
+            "reasons": {reason.format(): words for reason, words in WORDS.items()},
             "advice_withheld": WITHHELD,
         }
     )
@@ -68,4 +68,4 @@ async def describe_plant(service: TheService) -> Response:
 @router.get("/v1/newest", tags=["forecasts"], dependencies=[needs("read")])
 async def newest(service: TheService) -> Response:
     """Every sensor's newest forecast and every gauge's newest result, as the stream gave them."""
-    return answer({"newest": [orjson.Fragment(record.body) for record in service.board.everything()]})
+    return answer({"newest": [orjson.Fragment(record.body) for record in service.publisher.everything()]})

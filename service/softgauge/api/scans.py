@@ -28,7 +28,9 @@ TheGauge = Annotated[Gauge, Depends(_gauge)]
 @router.get("", dependencies=[needs("read")])
 async def list_gauges(service: TheService) -> Response:
     """Every gauge's newest result."""
-    return answer({"gauges": [orjson.Fragment(service.board.current(name).body) for name in service.gauges]})
+    return answer(
+        {"gauges": [orjson.Fragment(service.publisher.current(name).body) for name in service.gauges]}
+    )
 
 
 @router.get(
@@ -38,7 +40,7 @@ async def list_gauges(service: TheService) -> Response:
 )
 async def result(gauge: TheGauge, service: TheService) -> Response:
     """The newest result: 200 when it is good or uncertain."""
-    record = service.board.current(gauge.name)
+    record = service.publisher.current(gauge.name)
     return answer(orjson.Fragment(record.body), status_of(record))
 
 

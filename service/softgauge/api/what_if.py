@@ -27,7 +27,7 @@ class Plan(Body):
 async def what_if(name: SensorName, plan: Plan, service: TheService) -> Response:
     """Give the path until the plan has had its effect: 503, with no path, while the forecast is bad."""
     period, forecast = service.config.sensors[name].period, service.forecasts[name]
-    quality, reasons = service.board.current(name).quality, service.reasons(name)
+    quality, reasons = service.publisher.current(name).quality, service.reasons(name)
 
     def work() -> list[float]:
         sensor = opened(service.plant, name)

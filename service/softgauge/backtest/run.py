@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from softgauge.config import Config
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine import Sensor
-from softgauge.engine.forecast_batch import Issued
+from softgauge.engine.forecast_batch import ForecastBatch
 from softgauge.engine.replay import replay
-from softgauge.engine.training.registry import Attempt
+from softgauge.engine.training.registry import JobRecord
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
 from softgauge_connectors.times import iso
 from softgauge_models.arrays import Bools, Floats, Ints
-from softgauge_models.history import History, Member
+from softgauge_models.history import History, Predictor
 
 Singles = NDArray[np.float32]
 
@@ -49,7 +49,7 @@ class Backtest:
     weights: Singles
     untuned: Singles
     """What the first network would have said, had it never been fine-tuned."""
-    attempts: list[Attempt]
+    jobs: list[JobRecord]
     history: History
     """The newest rows, as the members see them."""
 
@@ -72,7 +72,7 @@ class ForecastsFile:
     def __exit__(self, *_: object) -> None:
         self._writer.close()
 
-    def write(self, issued: Issued, names: tuple[str, ...], part: Mapping[str, NDArray[Any]]) -> None:
+    def write(self, issued: ForecastBatch, names: tuple[str, ...], part: Mapping[str, NDArray[Any]]) -> None:
         count, steps = part["value"].shape
         origin = np.arange(count).repeat(steps)
         trends = pa.array(["falling", "steady", "rising"]).take(
@@ -100,7 +100,7 @@ def run_backtest(
     progress: Callable[[float], None],
 ) -> Backtest:
     """Replay a sensor that `trained_before` gave."""
-    settings, first = sensor.settings, sensor.learning.shelf.network
+    settings, first = sensor.settings, sensor.scheduler.registry.network
     names = sensor.forecaster.ensemble.names
     ahead = readings[settings.target].time
     ahead = ahead[ahead > (sensor.closed_at or 0)]
@@ -108,7 +108,7 @@ def run_backtest(
     assert first
     for issued in replay(sensor, readings):
         parts.append(_arrays(issued, sensor, first))
-        reasons += [why for _, why in issued.verdicts]
+        reasons += [why for _, why in issued.qualities]
         file.write(issued, names, parts[-1])
         progress(float(ahead.searchsorted(parts[-1]["times"][-1], "right")) / max(1, len(ahead)))
     if not parts:
@@ -121,15 +121,15 @@ def run_backtest(
         unit=config.tags[settings.target].unit,
         reasons=reasons,
         names=names,
-        attempts=sensor.learning.attempts,
+        jobs=sensor.scheduler.jobs,
         history=sensor.history(),
         **{key: np.concatenate([part.pop(key) for part in parts]) for key in list(parts[0])},
     )
 
 
-def _arrays(issued: Issued, sensor: Sensor, first: Member) -> dict[str, NDArray[Any]]:
-    block, outlook, settings = issued.block, issued.outlook, issued.settings
-    quality = np.array([quality for quality, _ in issued.verdicts])
+def _arrays(issued: ForecastBatch, sensor: Sensor, first: Predictor) -> dict[str, NDArray[Any]]:
+    block, predicted, settings = issued.block, issued.predicted, issued.settings
+    quality = np.array([quality for quality, _ in issued.qualities])
     members, steps = len(sensor.forecaster.ensemble.names), settings.steps
     shapes = dict.fromkeys(("value", "lower", "upper", "untuned"), (steps,))
     part: dict[str, NDArray[Any]] = {
@@ -137,10 +137,10 @@ def _arrays(issued: Issued, sensor: Sensor, first: Member) -> dict[str, NDArray[
         for key, shape in (shapes | {"members": (members, steps), "weights": (members,)}).items()
     }
     part["trend"] = np.zeros(len(block), np.int8)
-    if outlook:
+    if predicted:
         untuned = sensor.forecaster.alone(sensor.buffer.rows, len(block), first)
         for key, target in part.items():
-            target[quality != "bad"] = (untuned if key == "untuned" else getattr(outlook, key))[
+            target[quality != "bad"] = (untuned if key == "untuned" else getattr(predicted, key))[
                 quality != "bad"
             ]
     table = block.table[:, : len(settings.tags)]

@@ -14,7 +14,7 @@ from softgauge.backtest.crossings import Crossings, crossings
 from softgauge.backtest.evidence import Gain, block_length, gain, later, mean
 from softgauge.backtest.inputs import InputGains, input_gains
 from softgauge.backtest.run import Backtest
-from softgauge_connectors.times import iso, spell_duration
+from softgauge_connectors.times import format_duration, iso
 from softgauge_models.arrays import Bools, Floats
 from softgauge_models.ensemble.blend import LAST_VALUE, NETWORK
 
@@ -96,7 +96,7 @@ def score(result: Backtest) -> Scores:
     tolerance = settings.tolerance
     return Scores(
         unit=result.unit,
-        horizon=spell_duration(settings.horizon),
+        horizon=format_duration(settings.horizon),
         first=iso(int(result.times[0])),
         last=iso(int(result.times[-1])),
         network=result.names[NETWORK],
@@ -104,7 +104,7 @@ def score(result: Backtest) -> Scores:
         over_last_value=gain(errors[PUBLISHED], errors[last], block),
         over_moving_mean=gain(errors[PUBLISHED], errors[MOVING_MEAN], block),
         fine_tuning=gain(errors[result.names[NETWORK]], errors[UNTUNED], block),
-        attempts=dict(Counter(each.outcome for each in result.attempts if each.outcome != "trained")),
+        attempts=dict(Counter(each.outcome for each in result.jobs if each.outcome != "trained")),
         weights={name: mean(result.weights[:, m]) for m, name in enumerate(result.names)},
         within_tolerance=mean(np.abs(errors[PUBLISHED][scored]) <= tolerance) if tolerance else np.nan,
         by_quality={

@@ -84,14 +84,14 @@ def read_files(config: "Config", files: Files, partial: bool = False) -> "dict[s
 
     A tag that a sensor needs must be there, unless the files may be `partial`.
     """
-    from softgauge_connectors.history.reader import read_history
+    from softgauge_connectors.history.reader import read_exports
     from softgauge_connectors.settings import suggest
 
     options = replace(files.options, timezone=files.options.timezone or config.plant.timezone)
     columns = {name: tag.column or name for name, tag in config.tags.items()}
     # What `export` writes has the tags' own names.
     own = [name for name in columns if name not in columns.values()]
-    history = read_history(files.paths, options, {*columns.values(), *own})
+    history = read_exports(files.paths, options, {*columns.values(), *own})
     print(history.summary(), file=sys.stderr)
     needed = {name for sensor in config.sensors.values() for name in sensor.tags}
     found, lacking = {}, {}

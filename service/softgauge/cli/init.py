@@ -54,11 +54,11 @@ def init(
         raise InputError(f"{out} is there already; remove it, or name another file with --out")
     from softgauge.commissioning.draft import Draft, write_config
     from softgauge.commissioning.proposal import guess_model, propose, trial_start
-    from softgauge_connectors.history.reader import read_history
+    from softgauge_connectors.history.reader import read_exports
 
     listed = _list_tags(server, under, security, user, out.parent) if server else []
     if files.paths:
-        history = read_history(files.paths, files.options)
+        history = read_exports(files.paths, files.options)
         print(history.summary())
         draft = propose(history.series, history.units, _target(target, history.series))
     if server:

@@ -35,9 +35,9 @@ def inspect(
     from softgauge.commissioning import report
     from softgauge.commissioning.leads import find_leads
     from softgauge.commissioning.profile import profile
-    from softgauge_connectors.history.reader import read_history
+    from softgauge_connectors.history.reader import read_exports
 
-    history = read_history(files.paths, files.options)
+    history = read_exports(files.paths, files.options)
     print(history.summary(), file=sys.stderr if as_json else sys.stdout)
     profiles = {name: profile(series) for name, series in history.series.items()}
     target = target and find_tag(target, history.series)

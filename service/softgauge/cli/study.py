@@ -48,10 +48,10 @@ def study(
     from softgauge.study.report import write_study_report
 
     effort = variants.FULL if full else variants.QUICK
-    exam = rows.set_exam(plant, name, readings, moment, effort.origins)
+    split = rows.split_history(plant, name, readings, moment, effort.origins)
     out.mkdir(parents=True, exist_ok=True)
     with progress(f"Studying {name}") as report, Workers(plant.training) as executor:
-        result = run.study(executor, exam, effort, report)
+        result = run.study(executor, split, effort, report)
     write_study_report(out, result, plant, name, effort)
     _print_findings(result)
     print(f"Open {out / 'report.html'}")
@@ -85,10 +85,10 @@ def tune(
     from softgauge.study.findings import tuning_summary
     from softgauge.study.record import write_record
 
-    exam = rows.set_exam(plant, name, readings, moment, TUNING_ORIGINS)
+    split = rows.split_history(plant, name, readings, moment, TUNING_ORIGINS)
     out.mkdir(parents=True, exist_ok=True)
     with progress(f"Tuning {name}") as report, Workers(plant.training) as executor:
-        result, resumed = run.tune(executor, exam, FLOCK, rounds, out, time.monotonic() + seconds, report)
+        result, resumed = run.tune(executor, split, FLOCK, rounds, out, time.monotonic() + seconds, report)
     write_record(out / "tune.json", result, sensor=name)
     if resumed:
         print(f"Resumed from {resumed} earlier trials.")

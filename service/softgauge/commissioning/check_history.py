@@ -9,7 +9,7 @@ from softgauge.reasons import Reason
 from softgauge.store import Store
 from softgauge.store.store import DATABASE
 from softgauge_connectors.finding import Finding
-from softgauge_connectors.times import iso, spell_duration
+from softgauge_connectors.times import format_duration, iso
 from softgauge_models.arrays import Ints
 
 _TOO_MANY = 0.05
@@ -34,7 +34,7 @@ def check_history(config: Config, name: str) -> list[Finding]:
         return [Finding("warn", "history", f"none is stored; {mend}")]
     _, block = checked_rows(config, name, readings)
     period = config.sensors[name].period
-    rows = "minutes" if period == 60_000 else f"rows of {spell_duration(period)}"
+    rows = "minutes" if period == 60_000 else f"rows of {format_duration(period)}"
     running = ~np.isin(block.state, (PAUSED, STOPPED))
     span = f"{iso(int(block.stamps[0]) * period)} to {iso(int(block.stamps[-1]) * period)}"
     counts = f"{(~running).sum()} stopped, {block.learnable.sum()} fit to learn from"
@@ -56,7 +56,7 @@ def _rejections(tag: str, faults: Ints, rows: str) -> list[Finding]:
     for reason, mend in _MENDS.items():
         if count := int((faults == reason).sum()):
             share = count / len(faults)
-            message = f"{reason.spell()} rejects {count} running {rows} ({100 * share:.1f} %)"
+            message = f"{reason.format()} rejects {count} running {rows} ({100 * share:.1f} %)"
             doubted = share > _TOO_MANY
             findings.append(
                 Finding("warn", tag, f"{message}; {mend}") if doubted else Finding("ok", tag, message)

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from softgauge_connectors.times import spell_duration
+from softgauge_connectors.times import format_duration
 
 SOURCE = "dcs"
 _MOST_SPARE = 100
@@ -104,11 +104,11 @@ def _sensor(draft: Draft, names: dict[str, str], model: str, horizon: int) -> It
     if draft.inputs:
         yield from (f"    {_value(names[label])},{_comment(why)}" for label, why in draft.inputs.items())
         yield "]"
-    yield _line("period", spell_duration(draft.period), "one forecast for each")
-    yield _line("horizon", spell_duration(horizon), "how far ahead")
+    yield _line("period", format_duration(draft.period), "one forecast for each")
+    yield _line("horizon", format_duration(horizon), "how far ahead")
     if draft.period > 60_000:
         yield _line(
-            "fine_tune_every", spell_duration(60 * draft.period), "60 rows, as an hour has of minutes"
+            "fine_tune_every", format_duration(60 * draft.period), "60 rows, as an hour has of minutes"
         )
     tag, limit = draft.running or draft.perhaps_running or ("", 0)
     condition = {"tag": names.get(tag, "TAG"), "above": limit}
@@ -128,7 +128,7 @@ def _tag(name: str, tag: DraftTag) -> Iterator[str]:
     if tag.range:
         yield _line("range", list(tag.range))
     if tag.max_age:
-        yield _line("max_age", spell_duration(tag.max_age), "logged seldom, so a reading stands this long")
+        yield _line("max_age", format_duration(tag.max_age), "logged seldom, so a reading stands this long")
 
 
 def _line(key: str, value: object, remark: str = "") -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from softgauge.commissioning.draft import Draft, DraftTag
 from softgauge.commissioning.leads import PERIODS, Floats, find_leads, grid_period, latest, working
 from softgauge.commissioning.profile import GAP, at_zero
-from softgauge.commissioning.report import spell_lead
+from softgauge.commissioning.report import format_lead
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.layout.patterns import UNIT_PATTERN
 from softgauge_connectors.reading import Series
@@ -49,7 +49,7 @@ def propose(series: Mapping[str, Series], units: Mapping[str, str], target: str)
         tag: _describe(tag, each, units.get(tag, ""), period, tag == target) for tag, each in series.items()
     }
     leads = find_leads({tag: series[tag] for tag in (target, *rows)}, target)
-    inputs = {lead.tag: spell_lead(lead) for lead in sorted(leads, key=lambda lead: lead.by < 0)}
+    inputs = {lead.tag: format_lead(lead) for lead in sorted(leads, key=lambda lead: lead.by < 0)}
     levels = latest(working(meter), times)
     links = {tag: _correlation(row, levels) for tag, row in rows.items() if not running or tag != running[0]}
     for tag in sorted(links, key=lambda tag: -abs(links[tag])):

@@ -28,7 +28,7 @@ _COLUMNS = (
 )
 
 
-def spell_time(time: int | None, zone: tzinfo | None) -> str | None:
+def format_time(time: int | None, zone: tzinfo | None) -> str | None:
     if time is None:
         return None
     moment = to_datetime(time).astimezone(zone) if zone else to_datetime(time).replace(tzinfo=None)
@@ -43,7 +43,7 @@ def roughly(duration: int | None) -> str:
     return f"{round(duration / size, 1 if duration > size else 3):g}{unit}"
 
 
-def spell_lead(lead: Lead) -> str:
+def format_lead(lead: Lead) -> str:
     when = (
         f"{'leads' if lead.by > 0 else 'follows'} by {roughly(abs(lead.by))}" if lead.by else "moves with it"
     )
@@ -57,7 +57,7 @@ def as_document(
     tags = {}
     for name, profile in profiles.items():
         facts = asdict(profile)
-        facts |= {key: spell_time(facts[key], zone) for key in ("first", "last")}
+        facts |= {key: format_time(facts[key], zone) for key in ("first", "last")}
         facts |= {key: facts[key] and facts[key] / 1000 for key in ("period", "longest_gap", "longest_flat")}
         tags[name] = facts
     if leads is None:
@@ -68,7 +68,7 @@ def as_document(
 def print_profiles(profiles: dict[str, Profile], zone: tzinfo | None) -> None:
     times = [time for each in profiles.values() for time in (each.first, each.last) if time is not None]
     if times:
-        span = f"From {spell_time(min(times), zone)} to {spell_time(max(times), zone)}"
+        span = f"From {format_time(min(times), zone)} to {format_time(max(times), zone)}"
         print(f"{span} ({roughly(max(times) - min(times))}){'' if zone else ', as written'}\n")
     table = Table("tag", box=None, pad_edge=False, padding=(0, 1, 0, 0))
     for heading in _COLUMNS:
@@ -97,4 +97,4 @@ def print_leads(target: str, leads: list[Lead]) -> None:
         else f"\nNo tag clearly moves with {target}."
     )
     for lead in leads:
-        print(f"  {lead.tag}: {spell_lead(lead)}")
+        print(f"  {lead.tag}: {format_lead(lead)}")

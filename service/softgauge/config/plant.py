@@ -14,7 +14,7 @@ from softgauge.config.tag import TagSettings
 from softgauge_connectors.mqtt.settings import MqttSettings
 from softgauge_connectors.opcua.settings import ServerSettings, SourceSettings, WriteSettings
 from softgauge_connectors.settings import Settings, suggest
-from softgauge_connectors.times import spell_duration
+from softgauge_connectors.times import format_duration
 
 
 def _plain(name: str) -> str:
@@ -65,7 +65,7 @@ class Config(Settings):
         for name, gauge in info.data.get("gauges", {}).items():
             if name in tags:
                 raise ValueError(f"{name!r} is a gauge, which makes its own tag; remove it from here")
-            age = spell_duration(gauge.valid_for)
+            age = format_duration(gauge.valid_for)
             tags[name] = TagSettings.model_validate({"unit": "%", "max_age": age})
         return tags
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from softgauge.config.control import ControlSettings
 from softgauge.config.tag import Limits
 from softgauge_connectors.settings import Duration, Settings, refuse_unknown_keys
-from softgauge_connectors.times import spell_duration
+from softgauge_connectors.times import format_duration
 from softgauge_models.networks.settings import Kind, NetworkSettings, design
 
 MAX_STEPS = 256
@@ -90,7 +90,7 @@ class SensorSettings(Settings):
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         if self.horizon % self.period or self.steps > MAX_STEPS:
-            period = spell_duration(self.period)
+            period = format_duration(self.period)
             raise ValueError(f"horizon must be a whole number of periods ({period}), and at most {MAX_STEPS}")
         if self.target in self.inputs or len(set(self.inputs)) < len(self.inputs):
             raise ValueError("inputs must name each tag once, and not the target")

@@ -12,7 +12,7 @@ MEMORY = 20_160
 
 
 @dataclass(frozen=True)
-class Rows:
+class BufferedRows:
     stamps: Ints
     table: NDArray[np.float32]
     learnable: Bools
@@ -21,11 +21,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.stamps)
 
-    def __getitem__(self, span: slice | Bools) -> "Rows":
-        return Rows(self.stamps[span], self.table[span], self.learnable[span], self.stopped[span])
+    def __getitem__(self, span: slice | Bools) -> "BufferedRows":
+        return BufferedRows(self.stamps[span], self.table[span], self.learnable[span], self.stopped[span])
 
     @classmethod
-    def blank(cls, count: int, columns: int) -> "Rows":
+    def blank(cls, count: int, columns: int) -> "BufferedRows":
         table = np.full((count, columns), np.nan, np.float32)
         return cls(np.zeros(count, np.int64), table, np.zeros(count, np.bool_), np.ones(count, np.bool_))
 
@@ -36,7 +36,7 @@ class Rows:
         table[count - there :] = self.table[len(self) - there :]
         return table
 
-    def put(self, at: int, rows: "Rows") -> None:
+    def put(self, at: int, rows: "BufferedRows") -> None:
         span = slice(at, at + len(rows))
         self.stamps[span], self.table[span] = rows.stamps, rows.table
         self.learnable[span], self.stopped[span] = rows.learnable, rows.stopped
@@ -45,15 +45,15 @@ class Rows:
 class Buffer:
     """Rows are written once and never moved in place, so a view of them stays valid for a training job."""
 
-    def __init__(self, columns: int, reach: int) -> None:
-        """`reach` rows without a target are kept, which is more than any window spans. The rest are idle."""
-        self._reach = reach
-        self._rows = Rows.blank(0, columns)
+    def __init__(self, columns: int, longest_gap: int) -> None:
+        """`longest_gap` rows without a target are kept, more than any window spans. The rest are idle."""
+        self._longest_gap = longest_gap
+        self._rows = BufferedRows.blank(0, columns)
         self._end = 0
-        self._quiet = reach
+        self._quiet = longest_gap
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> BufferedRows:
         return self._rows[max(0, self._end - MEMORY) : self._end]
 
     def idle(self, no_target: Bools) -> Bools:
@@ -61,13 +61,13 @@ class Buffer:
         position = np.arange(len(no_target))
         quiet = position - np.maximum.accumulate(np.where(no_target, -1 - self._quiet, position))
         self._quiet = int(quiet[-1]) if len(quiet) else self._quiet
-        return quiet > self._reach
+        return quiet > self._longest_gap
 
-    def append(self, rows: Rows) -> None:
+    def append(self, rows: BufferedRows) -> None:
         if self._end + len(rows) > len(self._rows):
             rows = rows[-MEMORY:]
             kept = self.rows[max(0, len(self.rows) + len(rows) - MEMORY) :]
-            self._rows = Rows.blank(len(kept) + len(rows) + 1024, rows.table.shape[1])
+            self._rows = BufferedRows.blank(len(kept) + len(rows) + 1024, rows.table.shape[1])
             self._rows.put(0, kept)
             self._end = len(kept)
         self._rows.put(self._end, rows)

@@ -8,26 +8,26 @@ import numpy as np
 
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.control import loop
-from softgauge.engine.intake.intake import Block
-from softgauge.engine.quality import Verdicts
+from softgauge.engine.intake.intake import CheckedRows
+from softgauge.engine.quality import Qualities
 from softgauge.forecast import Advice, Forecast
 from softgauge_connectors.record import Trend
-from softgauge_models.ensemble import Outlook
+from softgauge_models.ensemble import EnsembleForecast
 
 _TRENDS: tuple[Trend, ...] = ("steady", "rising", "falling")
 
 
 @dataclass(frozen=True)
-class Issued:
+class ForecastBatch:
     sensor: str
     settings: SensorSettings
-    block: Block
-    verdicts: Verdicts
+    block: CheckedRows
+    qualities: Qualities
     model_version: int
-    outlook: Outlook | None = None
+    predicted: EnsembleForecast | None = None
     """Its rows mean nothing where the verdict is bad. None in a long stop or gap."""
     members: tuple[str, ...] = ()
-    advice: loop.Advice | None = None
+    advice: loop.AdviceBatch | None = None
     bias: float | None = None
 
     def __len__(self) -> int:
@@ -37,17 +37,20 @@ class Issued:
         return map(self.forecast, range(len(self)))
 
     def forecast(self, row: int) -> Forecast:
-        settings, (quality, reasons) = self.settings, self.verdicts[row]
+        settings, (quality, reasons) = self.settings, self.qualities[row]
         inputs = map(_tidy, self.block.table[row, 1:].tolist())
-        outlook = None if quality == "bad" else self.outlook
+        predicted = None if quality == "bad" else self.predicted
         path, members = np.empty((0, 3)), {}
         value = lower = upper = None
-        if outlook:
-            path = np.array((outlook.value[row], outlook.lower[row], outlook.upper[row])).T
+        if predicted:
+            path = np.array((predicted.value[row], predicted.lower[row], predicted.upper[row])).T
             path = path.round(_decimals(path[-1, 0]))
             value, lower, upper = path[-1].tolist()
             shares = zip(
-                self.members, outlook.members[row, :, -1].tolist(), outlook.weights[row].tolist(), strict=True
+                self.members,
+                predicted.members[row, :, -1].tolist(),
+                predicted.weights[row].tolist(),
+                strict=True,
             )
             members = {name: {"value": _tidy(said), "weight": _tidy(share)} for name, said, share in shares}
         advice = None
@@ -66,13 +69,13 @@ class Issued:
             value=value,
             lower=lower,
             upper=upper,
-            trend=_TRENDS[outlook.trend[row]] if outlook else None,
+            trend=_TRENDS[predicted.trend[row]] if predicted else None,
             path=path,
             members=members,
             advice=advice,
             advice_withheld=self.advice.withheld[row] or None if self.advice else None,
             lab_corrected=None if value is None or self.bias is None else _tidy(value + self.bias),
-            skill=_tidy(float(outlook.skill[row])) if outlook else None,
+            skill=_tidy(float(predicted.skill[row])) if predicted else None,
             measured=_tidy(float(self.block.measured[row])),
             inputs=dict(zip(settings.tags[1:], inputs, strict=False)),
             data_age=_tidy(float(self.block.age[row])),

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from softgauge.config.sensor import SensorSettings
-from softgauge.engine.buffer import Rows
+from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.control.loop import Loop
 from softgauge_models.arrays import Bools, Floats, State
-from softgauge_models.ensemble import Ensemble, Outlook
-from softgauge_models.history import History, Member
+from softgauge_models.ensemble import Ensemble, EnsembleForecast
+from softgauge_models.history import History, Predictor
 
 BLOCK = 512
 """The most rows that are forecast at once, which bounds memory."""
@@ -39,7 +39,7 @@ class Forecaster:
         fresh.loop = copy.deepcopy(self.loop)
         return fresh
 
-    def advance(self, rows: Rows, count: int, network: Member | None) -> Outlook:
+    def advance(self, rows: BufferedRows, count: int, network: Predictor | None) -> EnsembleForecast:
         """Forecast from the last `count` rows, and learn from the earlier forecasts that they settle."""
         lookback = self.ensemble.lookback
         seen, effect = self._seen(rows, max(lookback, network.lookback if network else 1) - 1 + count)
@@ -48,33 +48,33 @@ class Forecaster:
             paths[rows.stopped[-count:]] = np.nan
         else:
             paths = np.full((count, self.settings.steps), np.nan)
-        learnable = rows.learnable[-count:] & ~self.blind(rows, count)
+        learnable = rows.learnable[-count:] & ~self.input_missing(rows, count)
         effect = None if effect is None else effect[-count:]
         return self.ensemble.advance(seen[-(lookback - 1 + count) :], learnable, paths, effect)
 
-    def alone(self, rows: Rows, count: int, member: Member) -> Floats:
+    def alone(self, rows: BufferedRows, count: int, member: Predictor) -> Floats:
         """Give one member's paths from the last `count` rows, on the meter's scale, and learn nothing."""
         seen, effect = self._seen(rows, member.lookback - 1 + count)
         return member.forecast(seen, count) + (0 if effect is None else effect[-count:, 1:])
 
-    def replay(self, rows: Rows, start: int, network: Member | None) -> None:
+    def replay(self, rows: BufferedRows, start: int, network: Predictor | None) -> None:
         """Learn from `rows[start:]`, as if they had just come."""
         for first in range(start, len(rows), BLOCK):
             end = min(first + BLOCK, len(rows))
             self.advance(rows[:end], end - first, network)
 
-    def history(self, rows: Rows) -> History:
+    def history(self, rows: BufferedRows) -> History:
         """Give rows as the members see them."""
-        learnable = rows.learnable & ~self.blind(rows, len(rows))
+        learnable = rows.learnable & ~self.input_missing(rows, len(rows))
         return History(self._seen(rows, len(rows))[0], learnable, rows.stamps)
 
-    def blind(self, rows: Rows, count: int) -> Bools:
+    def input_missing(self, rows: BufferedRows, count: int) -> Bools:
         """Mark where the control input has lately been missing, so that its effect is a guess."""
         if self.loop is None:
             return np.zeros(count, np.bool_)
-        return self.loop.blind(self.loop_table(rows, count), count)
+        return self.loop.input_missing(self.loop_table(rows, count), count)
 
-    def loop_table(self, rows: Rows, count: int) -> Floats:
+    def loop_table(self, rows: BufferedRows, count: int) -> Floats:
         """Give what the loop reads for the last `count` rows."""
         return rows.last(count + (self.loop.lookback - 1 if self.loop else 0))
 
@@ -87,7 +87,7 @@ class Forecaster:
             if owner:
                 owner.restore({key.removeprefix(part): state[key] for key in state if key.startswith(part)})
 
-    def _seen(self, rows: Rows, length: int) -> tuple[Floats, Floats | None]:
+    def _seen(self, rows: BufferedRows, length: int) -> tuple[Floats, Floats | None]:
         """The members forecast only what the loop's response leaves over, so they cannot unlearn it."""
         inputs, control = self.settings.inputs, self.settings.control
         table = self.loop_table(rows, length)

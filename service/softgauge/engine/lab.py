@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from softgauge.config.sensor import LabSettings, SensorSettings
-from softgauge.engine.buffer import Rows
+from softgauge.engine.buffer import BufferedRows
 from softgauge.maintenance import LabResult
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import iso
@@ -16,7 +16,7 @@ BLUNDER = 3
 """A difference of this many times the bias limit is a slip of the pen, or another stream's sample."""
 
 
-def match(settings: SensorSettings, rows: Rows, start: int, end: int, value: float) -> LabResult:
+def match(settings: SensorSettings, rows: BufferedRows, start: int, end: int, value: float) -> LabResult:
     """Set a sample taken from `start` to `end` beside the meter's mean over that time."""
     margin = max(0, SPOT * settings.period - (end - start) // 2)
     times = rows.stamps * settings.period

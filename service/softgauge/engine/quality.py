@@ -3,17 +3,17 @@
 import numpy as np
 
 from softgauge.config.sensor import SensorSettings
-from softgauge.engine.intake.intake import Block
+from softgauge.engine.intake.intake import CheckedRows
 from softgauge.engine.intake.running import PAUSED, RUNNING, SETTLE, STOPPED
 from softgauge.reasons import Reason
 from softgauge_connectors.record import Quality
 from softgauge_models.arrays import Bools, Ints
-from softgauge_models.ensemble import Outlook
+from softgauge_models.ensemble import EnsembleForecast
 
-Verdicts = list[tuple[Quality, tuple[str, ...]]]
+Qualities = list[tuple[Quality, tuple[str, ...]]]
 
 
-class Judge:
+class QualityRules:
     """Only the target and the running conditions make a forecast bad. Any other doubt makes it uncertain."""
 
     def __init__(
@@ -26,37 +26,41 @@ class Judge:
         self._inputs = slice(1, 1 + len(settings.inputs))
         self._control = columns.index(settings.control.input) if settings.control else 0
 
-    def silent(self, block: Block, trained: bool) -> Verdicts:
+    def no_forecast(self, block: CheckedRows, trained: bool) -> Qualities:
         """Judge rows from which nothing was forecast."""
         return [("bad", self._silence(block, row, trained)) for row in range(len(block))]
 
-    def judge(self, block: Block, outlook: Outlook, blind: Bools, trained: bool) -> Verdicts:
-        answered = block.usable & np.isfinite(outlook.value + outlook.lower + outlook.upper).all(axis=1)
-        faulty = (block.faults[:, self._inputs] != 0) & outlook.matters
-        novel = self._lately(outlook.novel, block.stamps) & outlook.matters
-        wild = (outlook.value.min(axis=1) < self._bounds[0]) | (outlook.value.max(axis=1) > self._bounds[1])
+    def judge(
+        self, block: CheckedRows, predicted: EnsembleForecast, input_missing: Bools, trained: bool
+    ) -> Qualities:
+        answered = block.usable & np.isfinite(predicted.value + predicted.lower + predicted.upper).all(axis=1)
+        faulty = (block.faults[:, self._inputs] != 0) & predicted.matters
+        novel = self._lately(predicted.novel, block.stamps) & predicted.matters
+        wild = (predicted.value.min(axis=1) < self._bounds[0]) | (
+            predicted.value.max(axis=1) > self._bounds[1]
+        )
         doubted = ~answered | (block.state != RUNNING) | (block.faults[:, 0] != 0) | block.settling
-        doubted |= (faulty | novel).any(axis=1) | wild | blind | outlook.failing | (not trained)
-        verdicts: Verdicts = [("good", ())] * len(block)
+        doubted |= (faulty | novel).any(axis=1) | wild | input_missing | predicted.failing | (not trained)
+        qualities: Qualities = [("good", ())] * len(block)
         for row in np.flatnonzero(doubted).tolist():
             if not answered[row]:
-                verdicts[row] = "bad", self._silence(block, row, trained)
+                qualities[row] = "bad", self._silence(block, row, trained)
                 continue
             reasons = [*self._plant(block, row)]
             reasons += [
                 self._fault(block, row, 1 + column) for column in np.flatnonzero(faulty[row]).tolist()
             ]
-            reasons += [self._fault(block, row, self._control)] if blind[row] else []
-            reasons += [Reason.UNFAMILIAR.spell(self._columns[1 + c]) for c in np.flatnonzero(novel[row])]
+            reasons += [self._fault(block, row, self._control)] if input_missing[row] else []
+            reasons += [Reason.UNFAMILIAR.format(self._columns[1 + c]) for c in np.flatnonzero(novel[row])]
             others = (
-                (Reason.WARMING_UP.spell(), not trained),
-                (Reason.SETTLING.spell(), block.settling[row]),
-                (Reason.IMPLAUSIBLE.spell(self._columns[0]), wild[row]),
-                (Reason.LOW_SKILL.spell(), outlook.failing[row]),
+                (Reason.WARMING_UP.format(), not trained),
+                (Reason.SETTLING.format(), block.settling[row]),
+                (Reason.IMPLAUSIBLE.format(self._columns[0]), wild[row]),
+                (Reason.LOW_SKILL.format(), predicted.failing[row]),
             )
             reasons += [reason for reason, holds in others if holds]
-            verdicts[row] = "uncertain", tuple(dict.fromkeys(reasons))
-        return verdicts
+            qualities[row] = "uncertain", tuple(dict.fromkeys(reasons))
+        return qualities
 
     def _lately(self, novel: Bools, stamps: Ints) -> Bools:
         """An unfamiliar input value stays in the members' windows for a while after its own row."""
@@ -65,19 +69,19 @@ class Judge:
         lately: Bools = stamps[:, None] - seen <= self._lingers
         return lately
 
-    def _silence(self, block: Block, row: int, trained: bool) -> tuple[str, ...]:
-        reasons = self._plant(block, row) or (Reason.FAILED.spell(),)
+    def _silence(self, block: CheckedRows, row: int, trained: bool) -> tuple[str, ...]:
+        reasons = self._plant(block, row) or (Reason.FAILED.format(),)
         if 0 < block.running_for[row] <= self._start and block.faults[row, 0] == Reason.OUT_OF_RANGE:
-            reasons = (Reason.SETTLING.spell(), *reasons)  # the belt or the pipe is still empty
-        return reasons if trained else (*reasons, Reason.WARMING_UP.spell())
+            reasons = (Reason.SETTLING.format(), *reasons)  # the belt or the pipe is still empty
+        return reasons if trained else (*reasons, Reason.WARMING_UP.format())
 
-    def _plant(self, block: Block, row: int) -> tuple[str, ...]:
+    def _plant(self, block: CheckedRows, row: int) -> tuple[str, ...]:
         """A stopped plant's meter may read anything, so a stop is given as the only reason."""
         state, culprit = block.state[row], block.culprit[row]
         if state in (PAUSED, STOPPED):
-            return (Reason.STOPPED.spell(self._columns[culprit]),)
+            return (Reason.STOPPED.format(self._columns[culprit]),)
         columns = ([0] if block.faults[row, 0] else []) + ([] if state == RUNNING else [culprit])
         return tuple(dict.fromkeys(self._fault(block, row, column) for column in columns))
 
-    def _fault(self, block: Block, row: int, column: int) -> str:
-        return Reason(block.faults[row, column] or Reason.STALE).spell(self._columns[column])
+    def _fault(self, block: CheckedRows, row: int, column: int) -> str:
+        return Reason(block.faults[row, column] or Reason.STALE).format(self._columns[column])

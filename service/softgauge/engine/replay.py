@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 from softgauge.config import Config
 from softgauge.engine import Sensor
-from softgauge.engine.forecast_batch import Issued
-from softgauge.engine.intake.intake import Block
+from softgauge.engine.forecast_batch import ForecastBatch
+from softgauge.engine.intake.intake import CheckedRows
 from softgauge.engine.training.scheduler import Trainer
 from softgauge.live.workers import Inline
 from softgauge.store.readings import EARLIEST, LATEST
@@ -18,11 +18,11 @@ def in_process(config: Config) -> Trainer:
     return Trainer(Inline(), config.training.device, wait=True)
 
 
-def checked_rows(config: Config, name: str, readings: Mapping[str, Series]) -> tuple[Sensor, Block]:
+def checked_rows(config: Config, name: str, readings: Mapping[str, Series]) -> tuple[Sensor, CheckedRows]:
     """Put all of the readings through a sensor's grid and checks, without forecasting."""
     sensor = Sensor(config, name, in_process(config))
     sensor.add_series(readings)
-    return sensor, sensor.recall(_newest(readings, LATEST) or 0)
+    return sensor, sensor.load_history(_newest(readings, LATEST) or 0)
 
 
 def trained_before(
@@ -39,14 +39,14 @@ def trained_before(
         raise InputError(f"the history has no readings {side} {iso(start)}; choose a time inside it")
     sensor = Sensor(config, name, in_process(config))
     sensor.add_series(readings)
-    sensor.recall(before - sensor.settings.period)
+    sensor.load_history(before - sensor.settings.period)
     sensor.train(progress)
     for _ in sensor.advance(start - 1):
         pass
     return sensor
 
 
-def replay(sensor: Sensor, readings: Mapping[str, Series]) -> Iterator[Issued]:
+def replay(sensor: Sensor, readings: Mapping[str, Series]) -> Iterator[ForecastBatch]:
     """Forecast from the rest of the readings, which the sensor holds already."""
     return sensor.advance(_newest(readings, LATEST) or 0)
 

@@ -8,8 +8,8 @@ from softgauge.engine import Sensor
 from softgauge.engine.lab import match
 from softgauge.live.plant import SKEW, Plant
 from softgauge.live.recorder import StorageFault
-from softgauge.maintenance import OPEN, Mark, ModelAction
-from softgauge.store.checkpoints import heed_store, load_network
+from softgauge.maintenance import OPEN, MaintenanceEvent, ModelAction
+from softgauge.store.checkpoints import load_events, load_network
 from softgauge.store.models import ModelFiles
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import iso
@@ -20,13 +20,13 @@ class Conflict(InputError):
 
 
 def opened(plant: Plant, name: str) -> Sensor:
-    post = plant.posts[name]
-    return post.sensor or post.open(plant.now() or None)
+    runner = plant.runners[name]
+    return runner.sensor or runner.open(plant.now() or None)
 
 
 def describe_models(plant: Plant, name: str) -> dict[str, Any]:
-    learning = opened(plant, name).learning
-    versions = learning.shelf.versions
+    scheduler = opened(plant, name).scheduler
+    versions = scheduler.registry.versions
     jobs = plant.recorder.store.audit.entries(action="training", subject=name, limit=50)
     return {
         "sensor": name,
@@ -34,7 +34,7 @@ def describe_models(plant: Plant, name: str) -> dict[str, Any]:
         "kept": list(versions.kept),
         "pinned": versions.pinned,
         "paused": versions.paused,
-        "training": learning.busy or learning.schedule.rebuild,
+        "training": scheduler.busy or scheduler.schedule.rebuild,
         "jobs": [{"time": iso(job.time), **job.detail} for job in jobs],
     }
 
@@ -42,36 +42,40 @@ def describe_models(plant: Plant, name: str) -> dict[str, Any]:
 def change_model(plant: Plant, name: str, action: ModelAction, version: int | None, who: str) -> None:
     """A pinned version serves unchanged. A pause only stops fine-tuning, and so does not bar a rebuild."""
     sensor = opened(plant, name)
-    learning, shelf, versions = sensor.learning, sensor.learning.shelf, sensor.learning.shelf.versions
+    scheduler, registry, versions = (
+        sensor.scheduler,
+        sensor.scheduler.registry,
+        sensor.scheduler.registry.versions,
+    )
     if action == "rebuild":
         if versions.pinned:
             raise Conflict(f"version {versions.serving} is pinned; unpin it first")
         sensor.trainable()
-    number = version or (shelf.before_serving() if action == "rollback" else versions.serving)
+    number = version or (registry.before_serving() if action == "rollback" else versions.serving)
     if action == "rollback" and not number:
         raise Conflict(f"no version older than {versions.serving} is kept, so there is none to roll back to")
     if action in ("pin", "rollback") and number not in versions.kept:
         raise Conflict(
             f"version {number} is not kept; choose from {versions.kept or 'none: no network is trained yet'}"
         )
-    before = deepcopy(versions), shelf.networks, replace(learning.schedule)
+    before = deepcopy(versions), registry.networks, replace(scheduler.schedule)
     entry = plant.audit(who, action, name, {"from_version": versions.serving, "version": number})
     if action in ("pin", "rollback"):
         files = ModelFiles(plant.recorder.store.folder, name)
-        network = shelf.unsaved.get(number) or load_network(files, number)
-        shelf.serve(number, network, (sensor.closed_at or 0) // sensor.settings.period + 1)
+        network = registry.unsaved.get(number) or load_network(files, number)
+        registry.serve(number, network, (sensor.closed_at or 0) // sensor.settings.period + 1)
     versions.pinned = {"pin": True, "unpin": False}.get(action, versions.pinned)
     versions.paused = {"pause": True, "resume": False}.get(action, versions.paused)
-    learning.schedule.rebuild = action == "rebuild" or (learning.schedule.rebuild and not versions.pinned)
+    scheduler.schedule.rebuild = action == "rebuild" or (scheduler.schedule.rebuild and not versions.pinned)
     try:
         with plant.recorder.writing() as store:
             store.audit.add(entry)
-            plant.posts[name].save()
+            plant.runners[name].save()
     except StorageFault:
-        shelf.versions, shelf.networks, learning.schedule = before
+        registry.versions, registry.networks, scheduler.schedule = before
         raise
     if action not in ("unpin", "resume"):
-        learning.abandon()
+        scheduler.abandon()
 
 
 def add_lab_result(plant: Plant, name: str, start: int, end: int, value: float, who: str) -> dict[str, Any]:
@@ -88,7 +92,7 @@ def add_lab_result(plant: Plant, name: str, start: int, end: int, value: float, 
     for mark in store.marks().values():
         if (mark.kind, mark.subject) == ("recalibration", target) and start < mark.start:
             raise InputError(f"the sample was taken before {target} was recalibrated, at {iso(mark.start)}")
-    result = match(sensor.settings, sensor.vetted(), start, end, value)
+    result = match(sensor.settings, sensor.training_rows(), start, end, value)
     with plant.recorder.writing():
         store.add_lab_result(target, result)
         store.audit.add(
@@ -124,12 +128,12 @@ def set_outage(plant: Plant, tag: str, out_of_service: bool, who: str) -> None:
         elif not any(
             (mark.kind, mark.subject, mark.until) == ("outage", tag, OPEN) for mark in store.marks().values()
         ):
-            store.add_mark(Mark("outage", tag, plant.now() + 1))
+            store.add_mark(MaintenanceEvent("outage", tag, plant.now() + 1))
         store.audit.add(plant.audit(who, "maintenance", tag, {"out_of_service": out_of_service}))
     _heed(plant)
 
 
-def add_mark(plant: Plant, mark: Mark, who: str) -> None:
+def add_mark(plant: Plant, mark: MaintenanceEvent, who: str) -> None:
     """Store a recalibration or an exclusion. A running job that has seen its span is dropped."""
     _check_span(plant, mark.start, mark.until)
     with plant.recorder.writing() as store:
@@ -138,13 +142,13 @@ def add_mark(plant: Plant, mark: Mark, who: str) -> None:
             plant.audit(who, mark.kind, mark.subject, {"start": iso(mark.start), "end": iso(mark.until)})
         )
     _heed(plant)
-    for post in plant.posts.values():
-        if post.sensor and mark.subject in (post.name, *post.sensor.columns):
-            post.sensor.learning.abandon()
+    for runner in plant.runners.values():
+        if runner.sensor and mark.subject in (runner.name, *runner.sensor.columns):
+            runner.sensor.scheduler.abandon()
 
 
 def exclude(plant: Plant, name: str, start: int, end: int, rebuild: bool, who: str) -> None:
-    add_mark(plant, Mark("exclusion", name, start, end), who)
+    add_mark(plant, MaintenanceEvent("exclusion", name, start, end), who)
     try:
         if rebuild:
             change_model(plant, name, "rebuild", None, who)
@@ -154,9 +158,9 @@ def exclude(plant: Plant, name: str, start: int, end: int, rebuild: bool, who: s
 
 
 def _heed(plant: Plant) -> None:
-    for post in plant.posts.values():
-        if post.sensor:
-            heed_store(post.sensor, plant.recorder.store)
+    for runner in plant.runners.values():
+        if runner.sensor:
+            load_events(runner.sensor, plant.recorder.store)
 
 
 def _check_span(plant: Plant, start: int, end: int) -> None:

@@ -41,10 +41,10 @@ class Gauge:
     async def start(self) -> None:
         """Publish the stored result, which may have expired."""
         store = self._service.plant.recorder.store
-        self._note = await self._service.call(lambda: store.note(f"gauge:{self.name}")) or self._note
+        self._note = await self._service.call(lambda: store.metadata(f"gauge:{self.name}")) or self._note
         latest = self._note["latest"]
         self._publish(
-            Result(**latest) if latest else Result(self._service.now(), "bad", (Reason.NO_SCAN.spell(),))
+            Result(**latest) if latest else Result(self._service.now(), "bad", (Reason.NO_SCAN.format(),))
         )
 
     async def run(self) -> None:
@@ -102,7 +102,7 @@ class Gauge:
 
         def store() -> None:
             with service.plant.recorder.writing() as stored:
-                stored.set_note(f"gauge:{self.name}", note)
+                stored.set_metadata(f"gauge:{self.name}", note)
                 stored.audit.add(service.plant.audit(who, "scan", self.name, vars(result)))
                 service.plant.push([Reading(self.name, at, found.value, good=found.quality == "good")])
 
@@ -110,7 +110,7 @@ class Gauge:
         self._note = note
         if newest:
             self._publish(result)
-        return service.board.current(self.name)
+        return service.publisher.current(self.name)
 
     def _remembered(self, now: int) -> dict[str, int]:
         measured = self._note["measured"].items()
@@ -123,10 +123,12 @@ class Gauge:
     def _refuse(self, file: str, detail: str) -> None:
         log.warning("gauge %s: %s", self.name, detail)
         self._service.audit("softgauge", "scan refused", self.name, {"scan": file, "detail": detail})
-        if self._service.board.current(self.name).quality == "bad":
+        if self._service.publisher.current(self.name).quality == "bad":
             self._publish(
-                Result(self._service.now(), "bad", (Reason.SCAN_REFUSED.spell(),), file, detail=detail)
+                Result(self._service.now(), "bad", (Reason.SCAN_REFUSED.format(),), file, detail=detail)
             )
 
     def _publish(self, result: Result) -> None:
-        self._service.board.publish(result.record(self.name, self._settings.valid_for, self._note["count"]))
+        self._service.publisher.publish(
+            result.record(self.name, self._settings.valid_for, self._note["count"])
+        )

@@ -8,7 +8,7 @@ from softgauge.config import Config
 from softgauge.engine.training.scheduler import Trainer
 from softgauge.forecast import Forecast
 from softgauge.live.recorder import Recorder
-from softgauge.live.sensor_runner import Post
+from softgauge.live.sensor_runner import SensorRunner
 from softgauge.store import Store
 from softgauge.store.audit import Entry
 from softgauge.store.unit_changes import note_scales
@@ -38,16 +38,16 @@ class Plant:
         self.recorder.attempt("the database", lambda: note_scales(config, store))
         self.newest = store.readings.newest(config.tags)
         """The time of each tag's newest reading."""
-        self.posts = {name: Post(config, name, self.recorder, trainer) for name in config.sensors}
+        self.runners = {name: SensorRunner(config, name, self.recorder, trainer) for name in config.sensors}
         self.cycle_seconds = 0.0
         """How long the last cycle took, over all sensors."""
         self._wall = config.service.clock == "wall"
         self._data_time = max(self.newest.values(), default=0)
         self._kept_up_at = self._data_time
-        self._users: dict[str, list[Post]] = defaultdict(list)
-        for name, post in self.posts.items():
+        self._users: dict[str, list[SensorRunner]] = defaultdict(list)
+        for name, runner in self.runners.items():
             for tag in config.columns(name):
-                self._users[tag].append(post)
+                self._users[tag].append(runner)
 
     def now(self) -> int:
         return wall_clock() if self._wall else self._data_time
@@ -81,12 +81,14 @@ class Plant:
         with self.recorder.writing() as store:
             store.readings.add(readings)
             if not self._wall:
-                store.set_note("pushed", max(newest, now))
+                store.set_metadata("pushed", max(newest, now))
         self._route(readings)
         self._data_time = max(self._data_time, newest)
         for tag in {reading.tag for reading in readings if self._wall and reading.time < now - SKEW}:
-            for post in self._users[tag]:
-                post.outdated |= post.untrained  # history that is pushed late can still train a first network
+            for runner in self._users[tag]:
+                runner.outdated |= (
+                    runner.untrained
+                )  # history that is pushed late can still train a first network
 
     def backfill(self, history: Mapping[str, Series]) -> None:
         """Store history from a source. Closed rows stand as issued, but later ones are forecast from it."""
@@ -94,18 +96,20 @@ class Plant:
             gained = [tag for tag, series in history.items() if store.readings.merge(tag, series)]
         for tag in gained:
             self.newest[tag] = max(self.newest.get(tag, 0), int(history[tag].time[-1]))
-            for post in self._users[tag]:
-                post.outdated = True
+            for runner in self._users[tag]:
+                runner.outdated = True
 
     def cycle(self) -> list[Forecast]:
         """Close every row that is due, and store its forecast."""
         started, now = time.perf_counter(), self.now()
         forecasts: list[Forecast] = []
-        for post in self.posts.values():
+        for runner in self.runners.values():
             if now:
-                forecasts += post.cycle(now - grace(post.settings.period) if self._wall else now)
-            elif post.sensor is None:
-                post.open(None)  # the data clock has not started, and its first push is forecast from in full
+                forecasts += runner.cycle(now - grace(runner.settings.period) if self._wall else now)
+            elif runner.sensor is None:
+                runner.open(
+                    None
+                )  # the data clock has not started, and its first push is forecast from in full
         self.recorder.flush()
         if forecasts:
             self.cycle_seconds = time.perf_counter() - started
@@ -113,8 +117,8 @@ class Plant:
 
     def keep_up(self) -> None:
         """Do what can wait until the forecasts are out: checkpoints, and retention."""
-        for post in self.posts.values():
-            post.save_if_due()
+        for runner in self.runners.values():
+            runner.save_if_due()
         newest = min(max(self.newest.values(), default=0), self.now())
         if abs(newest - self._kept_up_at) >= min(HOUR, self.config.service.retention // 10):
             self.recorder.attempt("the database", lambda: self._prune(newest, self._kept_up_at))
@@ -123,15 +127,15 @@ class Plant:
     def _route(self, readings: Sequence[Reading]) -> None:
         for reading in readings:
             self.newest[reading.tag] = max(self.newest.get(reading.tag, 0), reading.time)
-            for post in self._users[reading.tag]:
-                if post.sensor:
-                    post.sensor.add(reading)
+            for runner in self._users[reading.tag]:
+                if runner.sensor:
+                    runner.sensor.add(reading)
 
     def _prune(self, newest: int, last_round: int) -> None:
         """Retention's time moves by a day a round at most, so a clock that leaps wipes nothing recent."""
         store, service = self.recorder.store, self.config.service
-        believed = min(newest, (store.note("retention") or last_round or newest) + DAY)
+        believed = min(newest, (store.metadata("retention") or last_round or newest) + DAY)
         store.readings.prune(believed - service.retention)
         store.forecasts.prune(believed - service.retention, newest - service.path_retention)
         store.audit.prune(believed - service.audit_retention)
-        store.set_note("retention", believed)
+        store.set_metadata("retention", believed)

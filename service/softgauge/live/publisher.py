@@ -22,7 +22,7 @@ KEEPALIVE = 15.0
 _NUMBERS = ("value", "lower", "upper", "trend", "advice", "skill", "data_age")
 
 
-class Board:
+class Publisher:
     """It lives on the event loop."""
 
     def __init__(self, now: Callable[[], int], *, wall: bool) -> None:
@@ -94,7 +94,7 @@ def _expired(record: Record) -> Record:
     document = orjson.loads(record.body)
     blank: dict[str, object] = dict.fromkeys((*_NUMBERS, "lab_corrected")) | {"path": [], "members": {}}
     document |= {key: value for key, value in blank.items() if key in document}
-    document |= {"quality": "bad", "reasons": [Reason.EXPIRED.spell()]}
+    document |= {"quality": "bad", "reasons": [Reason.EXPIRED.format()]}
     return replace(
         record,
         quality="bad",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from softgauge.config.gauge import GaugeSettings
 from softgauge.live.recorder import StorageFault
-from softgauge_connectors.fault_log import Complaints
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.spectrometer import MOST_BYTES
 from softgauge_connectors.times import wall_clock
 
@@ -37,7 +37,7 @@ class ScanFolder:
 
     def __init__(self, gauge: str, settings: GaugeSettings, path: Path) -> None:
         self._gauge, self._settings, self._path = gauge, settings, path
-        self._complaints = Complaints(f"gauge {gauge}")
+        self._fault_log = FaultLog(f"gauge {gauge}")
         self._first_seen: dict[Saved, float] = {}
 
     async def watch(self, take: Take) -> None:
@@ -46,9 +46,9 @@ class ScanFolder:
             before, settled = time.monotonic(), []
             try:
                 settled = await asyncio.to_thread(self._settled)
-                self._complaints.mended("watch")
+                self._fault_log.cleared("watch")
             except OSError as error:
-                self._complaints.failed("watch", str(error))
+                self._fault_log.failed("watch", str(error))
             listing = time.monotonic() - before
             for saved in self._recent(settled):
                 await self._hand_over(saved, take)
@@ -85,11 +85,11 @@ class ScanFolder:
             name = os.fsencode(saved.name).decode(errors="replace")
             await take(name, content, max(wall_clock() - saved.modified, 0))
         except (OSError, StorageFault) as error:
-            self._complaints.failed(repr(saved.name), f"{error}; it will be tried again")
+            self._fault_log.failed(repr(saved.name), f"{error}; it will be tried again")
             return
         except Exception:
             log.exception("gauge %s failed on %r; it goes on watching", self._gauge, saved.name)
-        self._complaints.mended(repr(saved.name))
+        self._fault_log.cleared(repr(saved.name))
         self._first_seen[saved] = _DONE
 
     def _read(self, saved: Saved) -> bytes:

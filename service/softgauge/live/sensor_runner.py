@@ -10,7 +10,7 @@ from softgauge.engine.training.scheduler import Trainer
 from softgauge.forecast import LIFETIME, Forecast
 from softgauge.live.recorder import Recorder
 from softgauge.reasons import Reason
-from softgauge.store.checkpoints import checkpoint, reopen
+from softgauge.store.checkpoints import load_sensor, save_sensor
 from softgauge_connectors.times import iso
 from softgauge_models.ensemble import LiveScores
 
@@ -27,7 +27,7 @@ class Stopping(Exception):
     """The service stopped in the middle of a cycle."""
 
 
-class Post:
+class SensorRunner:
     """Only the engine's thread calls it. Others may read its public attributes."""
 
     def __init__(self, config: Config, name: str, recorder: Recorder, trainer: Trainer) -> None:
@@ -49,7 +49,7 @@ class Post:
 
     @property
     def untrained(self) -> bool:
-        return self.sensor is None or self.sensor.learning.shelf.network is None
+        return self.sensor is None or self.sensor.scheduler.registry.network is None
 
     def cycle(self, now: int) -> list[Forecast]:
         """Give the forecasts of the rows that have closed by `now`. It raises only `Stopping`."""
@@ -59,7 +59,7 @@ class Post:
             return []
         opening, self._row = self._row is None, row
         if self._retry_at is not None and 0 < self._retry_at - row <= RETRY * period:
-            return self._issue([self.refusal(row, Reason.FAILED)])
+            return self._issue([self.bad_forecast(row, Reason.FAILED)])
         try:
             forecasts = self._advance(now, row)
             stored = self._recorder.store.forecasts.at(self.name, row) if row <= self._published else None
@@ -68,19 +68,19 @@ class Post:
             if self.stopping:
                 raise Stopping("the service is stopping; its next start takes the stored readings") from None
             log.exception("sensor %s failed, and will be reopened; the others carry on", self.name)
-            return self._issue([self.refusal(row, Reason.FAILED)])
+            return self._issue([self.bad_forecast(row, Reason.FAILED)])
         if stored and opening:
             # After a change of config, what was stored came from a model that no longer applies.
-            kept = self.sensor.learning.shelf.versions.kept if self.sensor else []
+            kept = self.sensor.scheduler.registry.versions.kept if self.sensor else []
             return forecasts[-1:] if forecasts and stored.model_version not in kept else [stored]
         if stored or not forecasts:
-            return [self.refusal(row, Reason.CLOCK)]
+            return [self.bad_forecast(row, Reason.CLOCK)]
         return self._issue([each for each in forecasts if each.issued_at > self._published] or forecasts[-1:])
 
-    def refusal(self, row: int, reason: Reason) -> Forecast:
-        version = self.sensor.learning.shelf.versions.serving if self.sensor else 0
+    def bad_forecast(self, row: int, reason: Reason) -> Forecast:
+        version = self.sensor.scheduler.registry.versions.serving if self.sensor else 0
         return Forecast(
-            self.name, row, self.settings.period, self.settings.steps, "bad", (reason.spell(),), version
+            self.name, row, self.settings.period, self.settings.steps, "bad", (reason.format(),), version
         )
 
     def save_if_due(self) -> None:
@@ -89,19 +89,19 @@ class Post:
         if sensor is None or sensor.closed_at is None:
             return
         rows = abs(sensor.closed_at - self._saved_at) // self.settings.period
-        if sensor.learning.attempts or rows >= CHECKPOINT_EVERY * (2 if sensor.learning.busy else 1):
+        if sensor.scheduler.jobs or rows >= CHECKPOINT_EVERY * (2 if sensor.scheduler.busy else 1):
             self._recorder.attempt(f"the checkpoint of {self.name}", self.save)
 
     def save(self) -> None:
         if self.sensor:
-            checkpoint(self._config, self.sensor, self._recorder.store)
+            save_sensor(self._config, self.sensor, self._recorder.store)
             self._saved_at = self.sensor.closed_at or 0
 
     def open(self, now: int | None) -> Sensor:
         self._recorder.flush()
         if self.sensor:
-            self.sensor.learning.abandon()
-        self.sensor = reopen(self._config, self.name, self._recorder.store, self._trainer, now)
+            self.sensor.scheduler.abandon()
+        self.sensor = load_sensor(self._config, self.name, self._recorder.store, self._trainer, now)
         self.outdated, self._retry_at, self._saved_at = False, None, self.sensor.closed_at or 0
         return self.sensor
 
@@ -114,13 +114,13 @@ class Post:
         sensor, period = self.sensor, self.settings.period
         if sensor is None or (sensor.closed_at or 0) > row + RETRY * period or self._can_take_history(sensor):
             sensor = self.open(now)
-            if self._wall or self._recorder.store.note("pushed") != now:  # else a push was cut short
+            if self._wall or self._recorder.store.metadata("pushed") != now:  # else a push was cut short
                 for _ in sensor.advance(now - self.settings.fine_tune_every - period, learn=False):
                     pass
-        ended = len(sensor.learning.attempts)
+        ended = len(sensor.scheduler.jobs)
         forecasts = list(self._forecasts(sensor, now))
         self.scores = sensor.forecaster.ensemble.scores()
-        for attempt in sensor.learning.attempts[ended:]:
+        for attempt in sensor.scheduler.jobs[ended:]:
             self.outcomes[attempt.outcome] += 1
             result = f"{attempt.outcome.replace('_', ' ')}, and version {attempt.version} serves"
             level = _LEVELS.get(attempt.outcome, logging.DEBUG)
@@ -129,9 +129,9 @@ class Post:
 
     def _can_take_history(self, sensor: Sensor) -> bool:
         """Reopening would lose a network that is being built, and whatever is not stored yet."""
-        learning = sensor.learning
-        building = learning.busy and (self.untrained or learning.schedule.rebuild)
-        return self.outdated and not (building or learning.attempts or self._recorder.fault)
+        scheduler = sensor.scheduler
+        building = scheduler.busy and (self.untrained or scheduler.schedule.rebuild)
+        return self.outdated and not (building or scheduler.jobs or self._recorder.fault)
 
     def _forecasts(self, sensor: Sensor, now: int) -> Iterator[Forecast]:
         """On the wall clock, a row that is caught up with too late is learned from but not issued."""

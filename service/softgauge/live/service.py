@@ -14,7 +14,7 @@ from softgauge.forecast import Forecast
 from softgauge.live.connections import build_outputs, build_sources
 from softgauge.live.gauge import Gauge
 from softgauge.live.plant import Plant, grace
-from softgauge.live.publisher import QUEUE, Board
+from softgauge.live.publisher import QUEUE, Publisher
 from softgauge.live.sensor_runner import Stopping
 from softgauge.reasons import Reason
 from softgauge.store import Store
@@ -35,8 +35,8 @@ class Service:
         self.now = self.plant.now
         self.units = {name: config.tags[sensor.target].unit for name, sensor in config.sensors.items()}
         self.units |= {name: config.tags[name].unit for name in config.gauges}
-        self.board = Board(self.now, wall=config.service.clock == "wall")
-        self.board.outputs = build_outputs(config, self.units, self.now, self._audit_write)
+        self.publisher = Publisher(self.now, wall=config.service.clock == "wall")
+        self.publisher.outputs = build_outputs(config, self.units, self.now, self._audit_write)
         self.sources = build_sources(config, self.deliver, self.plant.newest.get, self._backfill)
         self.forecasts: dict[str, Forecast] = {}
         """Each sensor's newest forecast as issued. Ask the board whether it still stands."""
@@ -56,8 +56,8 @@ class Service:
 
     def reasons(self, sensor: str) -> tuple[str, ...]:
         """Say why a sensor's forecast is not good now."""
-        expired = self.board.current(sensor).reason_code == Reason.EXPIRED
-        return (Reason.EXPIRED.spell(),) if expired else self.forecasts[sensor].reasons
+        expired = self.publisher.current(sensor).reason_code == Reason.EXPIRED
+        return (Reason.EXPIRED.format(),) if expired else self.forecasts[sensor].reasons
 
     def deliver(self, readings: Sequence[Reading]) -> None:
         """Take readings from a source, for the next cycle."""
@@ -77,9 +77,9 @@ class Service:
 
     async def start(self) -> None:
         """Open the sensors, and issue what can be issued from the stored state."""
-        for name, post in self.plant.posts.items():
-            self.forecasts[name] = post.refusal(self.now(), Reason.WARMING_UP)
-            self.board.publish(self.forecasts[name].record(self.units[name], 0))
+        for name, runner in self.plant.runners.items():
+            self.forecasts[name] = runner.bad_forecast(self.now(), Reason.WARMING_UP)
+            self.publisher.publish(self.forecasts[name].record(self.units[name], 0))
         await self._cycle(self.plant.note_config)
         for gauge in self.gauges.values():
             await gauge.start()
@@ -89,15 +89,15 @@ class Service:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._keep_time())
             group.create_task(self._watch_expiry())
-            for parts in (self.sources, self.board.outputs, self.gauges):
+            for parts in (self.sources, self.publisher.outputs, self.gauges):
                 for part in parts.values():
                     group.create_task(part.run())
 
     def interrupt(self) -> None:
         """End the streams, any training, and any cycle that waits for it."""
-        self.board.close()
-        for post in self.plant.posts.values():
-            post.stopping = True
+        self.publisher.close()
+        for runner in self.plant.runners.values():
+            runner.stopping = True
         self._trainer.executor.shutdown(cancel_futures=True)
 
     async def stop(self) -> None:
@@ -122,7 +122,7 @@ class Service:
         pause = min([1000, *(sensor.period / 4 for sensor in self.config.sensors.values())]) / 1000
         while True:
             await asyncio.sleep(pause)
-            self.board.everything()
+            self.publisher.everything()
 
     def _take_inbox(self) -> Callable[[], None]:
         readings, self._inbox = self._inbox, []
@@ -135,7 +135,7 @@ class Service:
 
         for forecast, record in await self.call(work):
             self.forecasts[forecast.sensor] = forecast
-            self.board.publish(record)
+            self.publisher.publish(record)
         self._thread.submit(self._keep_up)
 
     def _serialised(self, forecasts: list[Forecast]) -> list[tuple[Forecast, Record]]:
@@ -144,7 +144,7 @@ class Service:
         records = []
         for forecast in forecasts:
             name = forecast.sensor
-            self._heartbeats[name] += Reason.FAILED.spell() not in forecast.reasons
+            self._heartbeats[name] += Reason.FAILED.format() not in forecast.reasons
             left[name] -= 1
             if left[name] < QUEUE:
                 records.append((forecast, forecast.record(self.units[name], self._heartbeats[name])))

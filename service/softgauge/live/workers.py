@@ -15,7 +15,7 @@ import psutil
 
 from softgauge.config.service import TrainingSettings
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.times import spell_duration
+from softgauge_connectors.times import format_duration
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Workers(Executor):
         try:
             return self._runner.run(job, self._settings.timeout / 1000)
         except TimeoutError:
-            limit = spell_duration(self._settings.timeout)
+            limit = format_duration(self._settings.timeout)
             raise TimeoutError(
                 f"Training took longer than training.timeout ({limit}), and was stopped."
             ) from None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from softgauge.simulator.plant import Plant
+from softgauge.simulator.plant import SimulatedPlant
 from softgauge_connectors.reading import Series
 from softgauge_models.arrays import Floats
 
@@ -14,7 +14,9 @@ from softgauge_models.arrays import Floats
 class Operator:
     """Looks at the recent trend about `every` so many minutes, and trims in whole notches."""
 
-    def __init__(self, plant: Plant, seed: int = 0, *, every: int = 30, boldness: float = 0.6) -> None:
+    def __init__(
+        self, plant: SimulatedPlant, seed: int = 0, *, every: int = 30, boldness: float = 0.6
+    ) -> None:
         self._plant = plant
         self._every = every
         self._boldness = boldness
@@ -37,7 +39,7 @@ class Operator:
         plant.setpoint = float(np.clip(plant.setpoint + notches * plant.notch, *plant.limits))
 
 
-def operate(plant: Plant, minutes: int, operator: Operator | None = None) -> dict[str, Floats]:
+def operate(plant: SimulatedPlant, minutes: int, operator: Operator | None = None) -> dict[str, Floats]:
     """Run a plant under an operator, and give each tag's readings, one for each minute."""
     operator = operator or Operator(plant)
     rows = []

@@ -20,7 +20,7 @@ class Drift:
         return self._value
 
 
-class Plant(ABC):
+class SimulatedPlant(ABC):
     """Set `setpoint`, then `step`. A seed gives the same feed and the same noise under any control."""
 
     name: ClassVar[str]

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from asyncua import Server, ua
 
 from softgauge.simulator.operator import Operator
-from softgauge.simulator.plant import Plant
-from softgauge_connectors.fault_log import Complaints
+from softgauge.simulator.plant import SimulatedPlant
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.access import GuardedServer
 from softgauge_connectors.opcua.server import require_free
 from softgauge_connectors.times import to_datetime, wall_clock
@@ -23,7 +23,7 @@ PATIENCE = 20
 class Station:
     """One plant's nodes: its tags, `<input>_auto`, and the writable `<input>_remote` and switches."""
 
-    def __init__(self, server: Server, namespace: int, plant: Plant) -> None:
+    def __init__(self, server: Server, namespace: int, plant: SimulatedPlant) -> None:
         self._server, self._namespace, self._plant = server, namespace, plant
         self._operator = Operator(plant)
         self._remote, self._auto = f"{plant.input}_remote", f"{plant.input}_auto"
@@ -71,10 +71,12 @@ class Station:
         await self._server.write_attribute_value(self._node(name), sample)
 
 
-async def serve_plants(plants: Sequence[Plant], url: str, period: int, ready: Callable[[], None]) -> None:
+async def serve_plants(
+    plants: Sequence[SimulatedPlant], url: str, period: int, ready: Callable[[], None]
+) -> None:
     """Run a simulated minute in the middle of each `period` of the wall clock, until cancelled."""
     await require_free(url)
-    server = Server(GuardedServer(None, {}, Complaints(__name__)))
+    server = Server(GuardedServer(None, {}, FaultLog(__name__)))
     server.name = "softgauge simulator"
     server.set_endpoint(url)
     server.set_security_policy([ua.SecurityPolicyType.NoSecurity])

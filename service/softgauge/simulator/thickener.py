@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from softgauge.simulator.plant import Drift, Plant
+from softgauge.simulator.plant import Drift, SimulatedPlant
 
 _SOLIDS_DENSITY = 2.8
 _FLOW = 100.0
@@ -30,7 +30,7 @@ _SOLIDS = _FLOW * _FRACTION * _SOLIDS_DENSITY
 _FEED_FLOW = _FLOW * _FRACTION / _by_volume(_FEED_CONCENTRATION)
 
 
-class Thickener(Plant):
+class Thickener(SimulatedPlant):
     """Tags: underflow_conc and feed_conc (% solids by mass); feed_flow, underflow_flow and
     underflow_flow_setpoint (m3/h); flocculant (kg/h); mud_pressure (kPa); rake_torque (%).
 

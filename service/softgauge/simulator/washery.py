@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from softgauge.simulator.plant import Drift, Plant
+from softgauge.simulator.plant import Drift, SimulatedPlant
 from softgauge_models.arrays import Floats
 
 _DENSITIES = np.arange(1.28, 1.9, 0.01)
@@ -35,7 +35,7 @@ _USUAL = _floats(_fractions(0.0), _DENSITY)
 _RISE = (_floats(_fractions(0.0), _DENSITY + 1e-4) - _USUAL) / 1e-4
 
 
-class Washery(Plant):
+class Washery(SimulatedPlant):
     """Tags: clean_ash and raw_ash (%), density and density_setpoint (g/cm3), feed_rate (t/h).
 
     The seam changes every 15 hours on average, and the coal's washability drifts within a seam. The raw-coal

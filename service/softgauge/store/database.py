@@ -67,11 +67,11 @@ def connect(path: Path, *, write: bool) -> sqlite3.Connection:
         database.execute("PRAGMA synchronous = FULL")
         database.execute("PRAGMA journal_size_limit = 67108864")
     except sqlite3.DatabaseError as error:
-        raise refusal(path, error) from None
+        raise error_for(path, error) from None
     return database
 
 
-def refusal(path: Path, error: sqlite3.DatabaseError) -> InputError:
+def error_for(path: Path, error: sqlite3.DatabaseError) -> InputError:
     if isinstance(error, sqlite3.OperationalError):
         return InputError(f"{path}: {error}; check the disk's free space and the folder's permissions")
     return InputError(f"{path} is damaged ({error}) and was left as it is; restore a backup, or move it away")
@@ -85,7 +85,7 @@ def check_whole(path: Path) -> None:
         if verdict != "ok":
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
     except sqlite3.DatabaseError as error:
-        raise refusal(path, error) from None
+        raise error_for(path, error) from None
     finally:
         database.close()
 

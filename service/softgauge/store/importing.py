@@ -11,7 +11,7 @@ from softgauge.store.audit import Entry
 from softgauge.store.unit_changes import note_scales
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
-from softgauge_connectors.times import iso, spell_duration, wall_clock
+from softgauge_connectors.times import format_duration, iso, wall_clock
 
 _AHEAD = 600_000
 """How far a historian's clock may be ahead of ours. A wrong time zone is off by more."""
@@ -44,7 +44,7 @@ def import_readings(config: Config, readings: Mapping[str, Series], paths: Seque
     if other:
         lines.append(f"  {other:,} of those have another value in the files; the stored value stands.")
     if newest - oldest > config.service.retention:
-        kept = spell_duration(config.service.retention)
+        kept = format_duration(config.service.retention)
         lines.append(f"  serve will drop all but the newest {kept}; raise service.retention to keep more.")
     return [*lines, *_out_of_range(config, readings)]
 

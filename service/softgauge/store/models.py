@@ -29,11 +29,13 @@ class ModelFiles:
         names = (path.stem.removeprefix("network-") for path in self.folder.glob("network-*.safetensors"))
         return sorted(int(name) for name in names if name.isdecimal())
 
-    def save(self, networks: dict[int, bytes], state: State, facts: dict[str, Any], kept: list[int]) -> None:
+    def save(
+        self, networks: dict[int, bytes], state: State, metadata: dict[str, Any], kept: list[int]
+    ) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         for version, network in networks.items():
             _write(self.network(version), network)
-        spelled = json.dumps(facts)
+        spelled = json.dumps(metadata)
         about = {"format": str(FORMAT), "facts": spelled, "digest": _digest(state, spelled)}
         _write(self.folder / CHECKPOINT, safetensors.numpy.save(state, about))
         for version in set(self.versions()) - set(kept):
@@ -54,8 +56,8 @@ class ModelFiles:
         raise DataError(f"{path} is damaged")
 
 
-def _digest(state: State, facts: str) -> str:
-    digest = hashlib.sha256(facts.encode())
+def _digest(state: State, metadata: str) -> str:
+    digest = hashlib.sha256(metadata.encode())
     for name in sorted(state):
         digest.update(name.encode() + state[name].tobytes())
     return digest.hexdigest()

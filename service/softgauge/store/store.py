@@ -9,9 +9,9 @@ from typing import Any, Self
 import orjson
 from filelock import FileLock, Timeout
 
-from softgauge.maintenance import OPEN, LabResult, Mark
+from softgauge.maintenance import OPEN, LabResult, MaintenanceEvent
 from softgauge.store.audit import Audit
-from softgauge.store.database import connect, refusal, transaction
+from softgauge.store.database import connect, error_for, transaction
 from softgauge.store.forecasts import Forecasts
 from softgauge.store.readings import Readings
 from softgauge_connectors.errors import InputError
@@ -52,7 +52,7 @@ class Store:
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self._opened.close()
         if isinstance(error, sqlite3.DatabaseError):
-            raise refusal(self.folder / DATABASE, error) from None
+            raise error_for(self.folder / DATABASE, error) from None
 
     def transaction(self) -> AbstractContextManager[None]:
         return transaction(self._database)
@@ -61,12 +61,12 @@ class Store:
         """Write a consistent copy, while another process may be writing."""
         self._database.execute("VACUUM INTO ?", (str(target),))
 
-    def note(self, name: str) -> Any:
+    def metadata(self, name: str) -> Any:
         """Give a small JSON value that was kept by name, or None."""
         found = self._database.execute("SELECT note FROM notes WHERE name = ?", (name,)).fetchone()
         return found and orjson.loads(found[0])
 
-    def set_note(self, name: str, note: object) -> None:
+    def set_metadata(self, name: str, note: object) -> None:
         self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, orjson.dumps(note)))
 
     def lab_results(self, tag: str) -> list[LabResult]:
@@ -80,14 +80,14 @@ class Store:
         query = "DELETE FROM lab WHERE tag = ? AND sampled_at = ?"
         return self._database.execute(query, (tag, sampled_at)).rowcount > 0
 
-    def marks(self) -> dict[int, Mark]:
+    def marks(self) -> dict[int, MaintenanceEvent]:
         query = "SELECT id, kind, subject, start, until FROM marks ORDER BY id"
-        return {number: Mark(*row) for number, *row in self._database.execute(query)}
+        return {number: MaintenanceEvent(*row) for number, *row in self._database.execute(query)}
 
     def remove_mark(self, number: int) -> None:
         self._database.execute("DELETE FROM marks WHERE id = ?", (number,))
 
-    def add_mark(self, mark: Mark) -> None:
+    def add_mark(self, mark: MaintenanceEvent) -> None:
         self._database.execute("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?)", astuple(mark))
 
     def end_outage(self, tag: str, at: int) -> None:

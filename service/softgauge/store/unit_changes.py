@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 
 from softgauge.config import Config
-from softgauge.maintenance import Mark
+from softgauge.maintenance import MaintenanceEvent
 from softgauge.store import Store
 
 log = logging.getLogger(__name__)
@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 def note_scales(config: Config, store: Store) -> None:
     """Mask such a tag's readings so far, and its lab results."""
-    known = store.note("scales") or {}
+    known = store.metadata("scales") or {}
     scales = {
         name: {
             "unit": tag.unit,
@@ -31,9 +31,9 @@ def note_scales(config: Config, store: Store) -> None:
                     "right, withdraw its marks with DELETE /v1/maintenance/<id>, and restart",
                     name,
                 )
-                store.add_mark(Mark("outage", name, *span))
-                store.add_mark(Mark("recalibration", name, span[1], span[1]))
-        store.set_note("scales", known | scales)
+                store.add_mark(MaintenanceEvent("outage", name, *span))
+                store.add_mark(MaintenanceEvent("recalibration", name, span[1], span[1]))
+        store.set_metadata("scales", known | scales)
 
 
 def _rescaled(old: Mapping[str, object], new: Mapping[str, object]) -> bool:

@@ -10,7 +10,7 @@ from plotly.colors import sample_colorscale
 from plotly.subplots import make_subplots
 
 from softgauge.study.split import LAST_VALUE, MOVING_MEAN
-from softgauge.study.tables import Table
+from softgauge.study.tables import ScoreTable
 from softgauge.study.trials import Choice
 from softgauge.study.tuning import GRID, RANDOM, SPARROW, Trial, best
 from softgauge_models import scores
@@ -39,7 +39,7 @@ def forecast_and_error(
     return figure.update_layout(_LAYOUT, height=480, yaxis_title=unit, yaxis2_title="Error")
 
 
-def score_bars(table: Table) -> go.Figure:
+def score_bars(table: ScoreTable) -> go.Figure:
     """The ash paper's figure 14."""
     titles = {"rmse": "RMSE", "mae": "MAE", "mape": "MAPE, %", "nsd": "NSD (more is better)"}
     figure = make_subplots(cols=4, shared_yaxes=True, subplot_titles=list(titles.values()))
@@ -52,7 +52,7 @@ def score_bars(table: Table) -> go.Figure:
     return figure.update_layout(_LAYOUT, height=100 + 26 * len(names), showlegend=False)
 
 
-def vvrd_polar(table: Table) -> go.Figure:
+def vvrd_polar(table: ScoreTable) -> go.Figure:
     """The ash paper's figure 13, for a few paths from all over the scored rows."""
     names = list(table.paths)
     rows, chosen = math.ceil(len(names) / 4), spread(np.arange(len(table.truth)), POLAR_PATHS)

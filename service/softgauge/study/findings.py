@@ -40,7 +40,7 @@ ADVICE = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class Conclusion:
     question: str
     answer: str
     change: Change
@@ -55,13 +55,13 @@ class Winner:
     against_configured: Change
 
 
-def findings(study: Study) -> list[Finding]:
+def findings(study: Study) -> list[Conclusion]:
     found = []
     for question, key, variant, other in QUESTIONS:
         if (table := study.tables.get(key)) and {variant, other} <= table.paths.keys():
-            gap = change(table.paths[variant], table.paths[other], table.truth, study.exam.memory)
+            gap = change(table.paths[variant], table.paths[other], table.truth, study.split.memory)
             answer = "Too little data" if math.isnan(gap.lower) else ANSWERS[gap.verdict]
-            found.append(Finding(question, answer, gap))
+            found.append(Conclusion(question, answer, gap))
     return found
 
 
@@ -75,17 +75,17 @@ def leak(study: Study) -> Change | None:
 
 def winner(study: Study) -> Winner:
     """Give the lowest MAE among the variants that a config can name. It is chosen on the scored rows."""
-    own, seed = study.tables["configured"], study.exam.sensor.seed
+    own, seed = study.tables["configured"], study.split.sensor.seed
     mae, key, name, recipe = min(
         (
             (row.mae, key, name, row.recipe)
             for key, table in study.tables.items()
             for name, row in table.rows.items()
-            if row.recipe and not row.recipe.rival and row.recipe.seed == seed
+            if row.recipe and not row.recipe.baseline and row.recipe.seed == seed
         ),
         key=lambda entry: entry[0],
     )
-    gap = change(study.tables[key].paths[name], own.paths[CONFIGURED], own.truth, study.exam.memory)
+    gap = change(study.tables[key].paths[name], own.paths[CONFIGURED], own.truth, study.split.memory)
     return Winner(key, name, recipe, mae, gap)
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from softgauge.engine.buffer import MEMORY
 from softgauge.engine.training.scheduler import DELAY
-from softgauge.study.split import Exam
+from softgauge.study.split import Split
 from softgauge_models.arrays import Floats
-from softgauge_models.comparisons.baselines import Rival, train_rival
+from softgauge_models.comparisons.baselines import Baseline, train_baseline
 from softgauge_models.errors import DataError
-from softgauge_models.history import Member
+from softgauge_models.history import Predictor
 from softgauge_models.networks.fine_tuning.gate import fine_tune
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.samples import usable
@@ -31,7 +31,7 @@ class Recipe:
     kind: Kind
     settings: NetworkSettings
     seed: int
-    rival: Rival | None = None
+    baseline: Baseline | None = None
 
     @property
     def design(self) -> Design:
@@ -52,58 +52,60 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Answers:
+class Predictions:
     paths: Floats
     """Shape (origins, horizon); NaN where the variant was not asked."""
     seconds: float | None = None
     """The CPU time of training and forecasting."""
 
 
-def configured(exam: Exam) -> Recipe:
-    return Recipe(exam.sensor.model, exam.sensor.network, exam.sensor.seed)
+def configured(split: Split) -> Recipe:
+    return Recipe(split.sensor.model, split.sensor.network, split.sensor.seed)
 
 
-def sit(exam: Exam, recipe: Recipe) -> Answers:
+def evaluate(split: Split, recipe: Recipe) -> Predictions:
     """Train before the split, and forecast after it with no more learning."""
     start = time.thread_time()
-    member: Member = (
-        train_rival(
-            recipe.rival, recipe.settings, exam.past, exam.horizon, seed=recipe.seed, device=exam.device
+    member: Predictor = (
+        train_baseline(
+            recipe.baseline, recipe.settings, split.past, split.horizon, seed=recipe.seed, device=split.device
         )
-        if recipe.rival
-        else _train(exam, recipe)
+        if recipe.baseline
+        else _train(split, recipe)
     )
-    return Answers(exam.answers(member, exam.origins), time.thread_time() - start)
+    return Predictions(split.predictions(member, split.origins), time.thread_time() - start)
 
 
-def sit_with_fine_tuning(exam: Exam, recipe: Recipe, most: int) -> tuple[Answers, int]:
+def evaluate_with_fine_tuning(split: Split, recipe: Recipe, most: int) -> tuple[Predictions, int]:
     """Fine-tune behind the service's gate, on its schedule, up to `most` times. Also count the promotions."""
     start = time.thread_time()
-    history, origins, every = exam.history, exam.origins, exam.sensor.rows(exam.sensor.fine_tune_every)
-    good = exam.split + np.flatnonzero(usable(history)[exam.split :])
+    history, origins, every = split.history, split.origins, split.sensor.rows(split.sensor.fine_tune_every)
+    good = split.boundary + np.flatnonzero(usable(history)[split.boundary :])
     turns = good[1:][np.diff(history.stamps[good] // every) > 0][: most + 1]
     ends = np.append(turns + min(DELAY, every - 1), len(history))[: most + 1]
-    paths = np.full(exam.truth.shape, np.nan)
-    serving, previous, since, promotions, begin = _train(exam, recipe), None, None, 0, exam.split
+    paths = np.full(split.truth.shape, np.nan)
+    serving, previous, since, promotions, begin = _train(split, recipe), None, None, 0, split.boundary
     for turn, end in enumerate(ends):
         if (served := (origins >= begin) & (origins < end)).any():
-            paths[served] = exam.answers(serving, origins[served])
+            paths[served] = split.predictions(serving, origins[served])
         if turn == len(ends) - 1:
             break
         known, begin = history[: turns[turn]][-MEMORY:], end
         verdict = fine_tune(
-            serving, known, previous=previous, promoted_at=since, seed=recipe.seed + turn, device=exam.device
+            serving, known, previous=previous, promoted_at=since, seed=recipe.seed + turn, device=split.device
         )
         if verdict.network:
             serving, previous, promotions = verdict.network, serving, promotions + 1
             since = int(history.stamps[min(end, len(history) - 1)])
         elif verdict.outcome == "rolled_back" and previous:
             serving, previous = previous, None
-    return Answers(paths, time.thread_time() - start), promotions
+    return Predictions(paths, time.thread_time() - start), promotions
 
 
-def _train(exam: Exam, recipe: Recipe) -> Network:
-    return train(recipe.kind, recipe.settings, exam.past, exam.horizon, seed=recipe.seed, device=exam.device)
+def _train(split: Split, recipe: Recipe) -> Network:
+    return train(
+        recipe.kind, recipe.settings, split.past, split.horizon, seed=recipe.seed, device=split.device
+    )
 
 
 def outcome(job: Future[T]) -> T | str:

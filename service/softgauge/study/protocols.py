@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from softgauge.study.jobs import Answers, Recipe, outcome, sit
+from softgauge.study.jobs import Predictions, Recipe, evaluate, outcome
 from softgauge.study.modes import bridged, stretch_ends
-from softgauge.study.split import Exam
-from softgauge.study.tables import Table, tabulate
+from softgauge.study.split import Split
+from softgauge.study.tables import ScoreTable, tabulate
 from softgauge.study.variants import DE_LSTM, PAPER_FILTERS, RECONSTRUCTIONS
 from softgauge_models.comparisons.leaking import filtered, reconstruct
 from softgauge_models.emd.bands import PAPER_POINTS
@@ -26,12 +26,12 @@ APART = 60
 class WholeSeries:
     """The ash paper's protocol, repeated on series from all over the scored rows."""
 
-    def __init__(self, submit: Submit, exam: Exam, recipe: Recipe, count: int) -> None:
-        self._exam, self._steps = exam, min(HELD_OUT, exam.horizon)
-        origins, target = exam.origins, exam.history.rows[:, 0]
+    def __init__(self, submit: Submit, split: Split, recipe: Recipe, count: int) -> None:
+        self._split, self._steps = split, min(HELD_OUT, split.horizon)
+        origins, target = split.origins, split.history.rows[:, 0]
         ends = origins + self._steps + 1
         chosen: list[int] = []
-        for at in np.flatnonzero(np.isin(ends - 1, stretch_ends(exam.history, 0, PAPER_POINTS))):
+        for at in np.flatnonzero(np.isin(ends - 1, stretch_ends(split.history, 0, PAPER_POINTS))):
             if not chosen or origins[at] - origins[chosen[-1]] >= APART:
                 chosen.append(int(at))
         self._jobs = {}
@@ -39,16 +39,16 @@ class WholeSeries:
             series = bridged(target[ends[at] - PAPER_POINTS : ends[at]])
             self._jobs[at] = submit(reconstruct, series, self._steps, recipe.design, recipe.seed)
 
-    def tables(self, causal: Mapping[str, Answers | str]) -> dict[str, Table]:
+    def tables(self, causal: Mapping[str, Predictions | str]) -> dict[str, ScoreTable]:
         """`causal` has the reconstructions as they are served. With no whole series there is no table."""
         done = {at: paths for at, job in self._jobs.items() if not isinstance(paths := outcome(job), str)}
         if not done:
             return {}
 
-        def placed(paths: Any) -> Answers:
-            every = np.full(self._exam.truth.shape, np.nan)
+        def placed(paths: Any) -> Predictions:
+            every = np.full(self._split.truth.shape, np.nan)
             every[list(done), : self._steps] = paths
-            return Answers(every)
+            return Predictions(every)
 
         leaking, split_first = (
             {
@@ -62,26 +62,26 @@ class WholeSeries:
             for label, each in causal.items()
         }
         return {
-            "ash_whole_series": tabulate(self._exam, leaking, leaking=True, apart=True),
-            "ash_split_first": tabulate(self._exam, split_first, apart=True),
-            "ash_causal": tabulate(self._exam, served, apart=True),
+            "ash_whole_series": tabulate(self._split, leaking, leaking=True, apart=True),
+            "ash_split_first": tabulate(self._split, split_first, apart=True),
+            "ash_causal": tabulate(self._split, served, apart=True),
         }
 
 
 class FilteredFirst:
     """The underflow paper's protocol, with the filter trailing and centred: the paper does not say which."""
 
-    def __init__(self, submit: Submit, exam: Exam, recipe: Recipe) -> None:
-        self._exam, self._jobs = exam, {}
+    def __init__(self, submit: Submit, split: Split, recipe: Recipe) -> None:
+        self._split, self._jobs = split, {}
         for key, centred in (("underflow_centred", True), ("underflow_trailing", False)):
-            rows = filtered(exam.history.rows, PAPER_FILTERS, centred=centred)
-            smooth = replace(exam, history=replace(exam.history, rows=rows))
-            self._jobs[key] = smooth, submit(sit, smooth, recipe.vary(filters=(1,)))
+            rows = filtered(split.history.rows, PAPER_FILTERS, centred=centred)
+            smooth = replace(split, history=replace(split.history, rows=rows))
+            self._jobs[key] = smooth, submit(evaluate, smooth, recipe.vary(filters=(1,)))
 
-    def tables(self, causal: Answers | str) -> dict[str, Table]:
+    def tables(self, causal: Predictions | str) -> dict[str, ScoreTable]:
         """`causal` has the same filters inside its window, and is scored against the readings."""
         tables = {
             key: tabulate(smooth, {DE_LSTM: outcome(job)}, leaking=True)
             for key, (smooth, job) in self._jobs.items()
         }
-        return tables | {"underflow_causal": tabulate(self._exam, {DE_LSTM: causal})}
+        return tables | {"underflow_causal": tabulate(self._split, {DE_LSTM: causal})}

@@ -8,19 +8,19 @@ import orjson
 
 from softgauge.study.findings import findings
 from softgauge.study.run import Study
-from softgauge.study.tables import Row, Table
-from softgauge_connectors.times import iso, spell_duration
+from softgauge.study.tables import ScoreTable, VariantScores
+from softgauge_connectors.times import format_duration, iso
 
 
 def write_record(path: Path, study: Study, **about: Any) -> None:
-    exam = study.exam
+    split = study.split
     record = about | {
-        "target": exam.sensor.target,
-        "period": spell_duration(exam.sensor.period),
-        "horizon": spell_duration(exam.sensor.horizon),
+        "target": split.sensor.target,
+        "period": format_duration(split.sensor.period),
+        "horizon": format_duration(split.sensor.horizon),
         **{
             name: {"count": len(times), "first": iso(int(times[0])), "last": iso(int(times[-1]))}
-            for name, times in exam.extent().items()
+            for name, times in split.extent().items()
         },
         "findings": findings(study),
         "tables": {key: _table(table) for key, table in study.tables.items()},
@@ -32,7 +32,7 @@ def write_record(path: Path, study: Study, **about: Any) -> None:
     path.write_bytes(orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
 
 
-def _table(table: Table) -> dict[str, Any]:
+def _table(table: ScoreTable) -> dict[str, Any]:
     return {
         "protocol": "leaking" if table.leaking else "causal",
         "reference": table.reference,
@@ -43,6 +43,6 @@ def _table(table: Table) -> dict[str, Any]:
     }
 
 
-def _row(row: Row) -> dict[str, Any]:
+def _row(row: VariantScores) -> dict[str, Any]:
     fields = {key: value for key, value in vars(row).items() if key != "recipe"}
     return fields | {"settings": row.recipe and asdict(row.recipe.design)}

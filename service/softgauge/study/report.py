@@ -15,10 +15,10 @@ from softgauge.study.modes_report import local_times, modes_figure
 from softgauge.study.record import write_record
 from softgauge.study.run import CONFIGURED, Study
 from softgauge.study.split import LAST_VALUE, MOVING_MEAN
-from softgauge.study.tables import Table
+from softgauge.study.tables import ScoreTable
 from softgauge.study.tuning import GRID
 from softgauge.study.variants import PAPERS_CHOICE, Effort
-from softgauge_connectors.times import spell_duration
+from softgauge_connectors.times import format_duration
 from softgauge_models.emd.bands import PAPER_POINTS
 from softgauge_models.scores import TREND_STEPS
 
@@ -26,13 +26,13 @@ MOST_PLOTTED = 360
 
 
 def write_study_report(out: Path, study: Study, config: Config, name: str, effort: Effort) -> None:
-    exam, tables, best = study.exam, study.tables, winner(study)
-    sensor, timezone = exam.sensor, config.plant.timezone
+    split, tables, best = study.split, study.tables, winner(study)
+    sensor, timezone = split.sensor, config.plant.timezone
     unit, lines = config.tags[sensor.target].unit, best.recipe.config_lines(name)
     tolerance = sensor.tolerance or tables["configured"].rows[LAST_VALUE].mae_at_horizon
     found = None
-    if len(stretch_ends(exam.history, 0, PAPER_POINTS)):
-        found = newest_modes(exam.history, 0, PAPER_POINTS, "emd")
+    if len(stretch_ends(split.history, 0, PAPER_POINTS)):
+        found = newest_modes(split.history, 0, PAPER_POINTS, "emd")
     write_record(
         out / "study.json",
         study,
@@ -56,9 +56,9 @@ def write_study_report(out: Path, study: Study, config: Config, name: str, effor
         name=name,
         sensor=sensor,
         unit=unit,
-        horizon=spell_duration(sensor.horizon),
+        horizon=format_duration(sensor.horizon),
         effort=effort,
-        **{name: local_times(times, timezone) for name, times in exam.extent().items()},
+        **{name: local_times(times, timezone) for name, times in split.extent().items()},
         leak=leak(study),
         study=study,
         tables=tables,
@@ -71,7 +71,7 @@ def write_study_report(out: Path, study: Study, config: Config, name: str, effor
         forecasts=_at_horizon(study, tolerance, escape(unit), timezone),
         one_series=_one_series(tables, tolerance, escape(unit)),
         bars={key: figures.score_bars(tables[key]) for key in ("reconstructions", "comparisons")},
-        polar=figures.vvrd_polar(reconstructions) if exam.horizon > TREND_STEPS else None,
+        polar=figures.vvrd_polar(reconstructions) if split.horizon > TREND_STEPS else None,
         grid=figures.parallel_coordinates(study.trials[GRID]),
         progress=figures.search_progress(study.trials),
     )
@@ -79,9 +79,9 @@ def write_study_report(out: Path, study: Study, config: Config, name: str, effor
 
 def _at_horizon(study: Study, tolerance: float, unit: str, timezone: str) -> go.Figure:
     """Plot the longest stretch of origins that has no gap wider than the horizon."""
-    exam, table = study.exam, study.tables["configured"]
-    times = exam.times(table.origins) + exam.sensor.horizon
-    stretches = np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) > exam.sensor.horizon) + 1)
+    split, table = study.split, study.tables["configured"]
+    times = split.times(table.origins) + split.sensor.horizon
+    stretches = np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) > split.sensor.horizon) + 1)
     shown = max(stretches, key=len)[:MOST_PLOTTED]
     lines = {name: table.paths[name][shown, -1] for name in (LAST_VALUE, MOVING_MEAN, CONFIGURED)}
     return figures.forecast_and_error(
@@ -89,7 +89,7 @@ def _at_horizon(study: Study, tolerance: float, unit: str, timezone: str) -> go.
     )
 
 
-def _one_series(tables: dict[str, Table], tolerance: float, unit: str) -> go.Figure | None:
+def _one_series(tables: dict[str, ScoreTable], tolerance: float, unit: str) -> go.Figure | None:
     """Plot the newest series under the ash paper's protocol and under the causal one."""
     if "ash_causal" not in tables:
         return None

@@ -8,7 +8,7 @@ from softgauge.config import Config
 from softgauge.engine.buffer import MEMORY
 from softgauge.engine.replay import in_process
 from softgauge.engine.sensor import Sensor
-from softgauge.study.split import Exam, tail
+from softgauge.study.split import Split, tail
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
 from softgauge_models.history import History
@@ -17,34 +17,36 @@ from softgauge_models.history import History
 def rows_until(config: Config, name: str, readings: Mapping[str, Series], until: int | None) -> History:
     """Give as many rows as the service remembers, up to a time or to the target's last reading."""
     sensor, end = _sensor(config, name, readings)
-    sensor.recall(end if until is None else min(until, end))
+    sensor.load_history(end if until is None else min(until, end))
     return sensor.history()
 
 
-def set_exam(config: Config, name: str, readings: Mapping[str, Series], start: int | None, most: int) -> Exam:
+def split_history(
+    config: Config, name: str, readings: Mapping[str, Series], start: int | None, most: int
+) -> Split:
     """Split at `start`, with up to the service's memory on each side; by default, at the last fifth."""
     if start is None:
         history = rows_until(config, name, readings, None)
-        split = tail(history)
+        boundary = tail(history)
     else:
-        history, split = _around(config, name, readings, start)
-    exam = Exam(config.sensors[name], config.training.device, history, split, most)
-    exam.check()
-    return exam
+        history, boundary = _around(config, name, readings, start)
+    split = Split(config.sensors[name], config.training.device, history, boundary, most)
+    split.check()
+    return split
 
 
 def _around(config: Config, name: str, readings: Mapping[str, Series], start: int) -> tuple[History, int]:
     sensor, end = _sensor(config, name, readings)
     period, times = sensor.settings.period, readings[sensor.settings.target].time
     until = min(start - 1, end)
-    sensor.recall(until)
+    sensor.load_history(until)
     parts = [sensor.history()]
     # The buffer rolls, so the later rows are taken from it a piece at a time.
     while until < end and sum(map(len, parts[1:])) < MEMORY:
         taken = until // period
         upcoming = int(times.take(times.searchsorted(until), mode="clip"))
         until = min(max(upcoming, until) + MEMORY // 2 * period, end)
-        sensor.recall(until)
+        sensor.load_history(until)
         buffered = sensor.history()
         parts.append(buffered[int(buffered.stamps.searchsorted(taken, side="right")) :])
     joined = History(

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from softgauge.study import variants
-from softgauge.study.jobs import Answers, Recipe, configured, outcome, sit, sit_with_fine_tuning
+from softgauge.study.jobs import Predictions, Recipe, configured, evaluate, evaluate_with_fine_tuning, outcome
 from softgauge.study.protocols import FilteredFirst, WholeSeries
-from softgauge.study.split import Exam
-from softgauge.study.tables import Table, tabulate
+from softgauge.study.split import Split
+from softgauge.study.tables import ScoreTable, tabulate
 from softgauge.study.trials import Choice, Trials
 from softgauge.study.tuning import GRID, RANDOM, SPARROW, Space, Trial, best, race, try_each
 from softgauge.study.variants import Effort
@@ -23,8 +23,8 @@ CONFIGURED, UNTUNED, FROZEN, FINE_TUNED = "As configured", "Not tuned", "Trained
 
 @dataclass(frozen=True)
 class Study:
-    exam: Exam
-    tables: dict[str, Table]
+    split: Split
+    tables: dict[str, ScoreTable]
     trials: dict[str, list[Trial]]
     promotions: int | None = None
 
@@ -32,9 +32,9 @@ class Study:
 class _Queue:
     """Submits jobs, each recipe once, and reports the share that is done."""
 
-    def __init__(self, executor: Executor, exam: Exam, progress: Progress, trials: int) -> None:
-        self._executor, self._exam, self._progress = executor, exam, progress
-        self._sittings: dict[Recipe, Future[Answers]] = {}
+    def __init__(self, executor: Executor, split: Split, progress: Progress, trials: int) -> None:
+        self._executor, self._split, self._progress = executor, split, progress
+        self._evaluations: dict[Recipe, Future[Predictions]] = {}
         self._done, self._total = 0, trials
 
     def tick(self, _job: object = None) -> None:
@@ -49,23 +49,23 @@ class _Queue:
 
     def start(self, recipes: Mapping[str, Recipe]) -> None:
         for recipe in recipes.values():
-            if recipe not in self._sittings:
-                self._sittings[recipe] = self.submit(sit, self._exam, recipe)
+            if recipe not in self._evaluations:
+                self._evaluations[recipe] = self.submit(evaluate, self._split, recipe)
 
-    def answers(self, recipes: Mapping[str, Recipe]) -> dict[str, Answers | str]:
+    def predictions(self, recipes: Mapping[str, Recipe]) -> dict[str, Predictions | str]:
         self.start(recipes)
-        return {name: outcome(self._sittings[recipe]) for name, recipe in recipes.items()}
+        return {name: outcome(self._evaluations[recipe]) for name, recipe in recipes.items()}
 
-    def table(self, recipes: Mapping[str, Recipe]) -> Table:
-        return tabulate(self._exam, self.answers(recipes), recipes)
+    def table(self, recipes: Mapping[str, Recipe]) -> ScoreTable:
+        return tabulate(self._split, self.predictions(recipes), recipes)
 
 
-def study(executor: Executor, exam: Exam, effort: Effort, progress: Progress) -> Study:
+def study(executor: Executor, split: Split, effort: Effort, progress: Progress) -> Study:
     """Run both papers' methods. A variant that fails is reported as missing, and the rest carry on."""
-    own = configured(exam)
+    own = configured(split)
     base = variants.starting_point(own, own.kind)
     space = Space(base.design, effort.search_epochs)
-    queue = _Queue(executor, exam, progress, len(space.grid()) + 2 * effort.flock * effort.rounds)
+    queue = _Queue(executor, split, progress, len(space.grid()) + 2 * effort.flock * effort.rounds)
     groups = {
         "configured": {CONFIGURED: own},
         "comparisons": variants.comparisons(own, effort),
@@ -74,16 +74,16 @@ def study(executor: Executor, exam: Exam, effort: Effort, progress: Progress) ->
         "ablations": variants.ablations(own),
     }
     queue.start(groups["configured"])
-    fine_tuning = queue.submit(sit_with_fine_tuning, exam, own, effort.fine_tunes)
+    fine_tuning = queue.submit(evaluate_with_fine_tuning, split, own, effort.fine_tunes)
     for recipes in groups.values():
         queue.start(recipes)
-    whole_series = WholeSeries(queue.submit, exam, groups["reconstructions"]["LSTM"], effort.series)
-    filtered_first = FilteredFirst(queue.submit, exam, groups["ablations"][variants.DE_LSTM])
-    frozen = queue.answers(groups["configured"])[CONFIGURED]
+    whole_series = WholeSeries(queue.submit, split, groups["reconstructions"]["LSTM"], effort.series)
+    filtered_first = FilteredFirst(queue.submit, split, groups["ablations"][variants.DE_LSTM])
+    frozen = queue.predictions(groups["configured"])[CONFIGURED]
     if isinstance(frozen, str):
         raise DataError(frozen)
 
-    trials = Trials(executor, exam.validation(), base, queue.tick)
+    trials = Trials(executor, split.validation(), base, queue.tick)
     tried = {GRID: try_each(trials, space.grid())} | race(
         trials, space, effort.flock, effort.rounds, own.seed
     )
@@ -91,25 +91,31 @@ def study(executor: Executor, exam: Exam, effort: Effort, progress: Progress) ->
 
     tables = {key: queue.table(recipes) for key, recipes in groups.items()}
     tuned = outcome(fine_tuning)
-    answers, promotions = (tuned, None) if isinstance(tuned, str) else tuned
-    tables["fine_tuning"] = tabulate(exam, {FROZEN: frozen, FINE_TUNED: answers})
-    tables |= whole_series.tables(queue.answers(groups["reconstructions"]))
-    tables |= filtered_first.tables(queue.answers(groups["ablations"])[variants.FILTERED])
-    return Study(exam, tables, tried, promotions)
+    predictions, promotions = (tuned, None) if isinstance(tuned, str) else tuned
+    tables["fine_tuning"] = tabulate(split, {FROZEN: frozen, FINE_TUNED: predictions})
+    tables |= whole_series.tables(queue.predictions(groups["reconstructions"]))
+    tables |= filtered_first.tables(queue.predictions(groups["ablations"])[variants.FILTERED])
+    return Study(split, tables, tried, promotions)
 
 
 def tune(
-    executor: Executor, exam: Exam, flock: int, rounds: int, folder: Path, deadline: float, progress: Progress
+    executor: Executor,
+    split: Split,
+    flock: int,
+    rounds: int,
+    folder: Path,
+    deadline: float,
+    progress: Progress,
 ) -> tuple[Study, int]:
     """Search until the rounds or the time run out, then score the winners. Also count the resumed trials."""
-    queue, own = _Queue(executor, exam, progress, 1 + 2 * flock * rounds), configured(exam)
-    trials = Trials(executor, exam.validation(), own, queue.tick, folder, deadline)
+    queue, own = _Queue(executor, split, progress, 1 + 2 * flock * rounds), configured(split)
+    trials = Trials(executor, split.validation(), own, queue.tick, folder, deadline)
     present = Choice(own.design.learning_rate, own.design.hidden_units, own.design.epochs)
     tried = {UNTUNED: try_each(trials, [present])} | race(trials, Space(own.design), flock, rounds, own.seed)
     if not best(tried[SPARROW] + tried[RANDOM]):
         raise DataError(trials.failure or "the budget ran out before each search had a trial; raise --budget")
     return Study(
-        exam, {"search": queue.table({UNTUNED: own} | _winners(trials, tried))}, tried
+        split, {"search": queue.table({UNTUNED: own} | _winners(trials, tried))}, tried
     ), trials.resumed
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.training.jobs import rows_needed
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.times import spell_duration
+from softgauge_connectors.times import format_duration
 from softgauge_models.arrays import Floats, Ints
-from softgauge_models.history import History, Member
+from softgauge_models.history import History, Predictor
 from softgauge_models.networks.features import cut_windows
 from softgauge_models.networks.samples import origins_within, spread, usable
 from softgauge_models.scores import FEWEST_BATCHES
@@ -27,11 +27,11 @@ TAIL = 0.2
 
 
 @dataclass(frozen=True)
-class Exam:
+class Split:
     sensor: SensorSettings
     device: str
     history: History
-    split: int
+    boundary: int
     """Rows before this one are for learning, and the rest for scoring."""
     most: int
     """About the most origins to score, unless an interval needs more."""
@@ -47,11 +47,11 @@ class Exam:
 
     @property
     def past(self) -> History:
-        return self.history[: self.split]
+        return self.history[: self.boundary]
 
     @cached_property
     def origins(self) -> Ints:
-        every = self.split + origins_within(usable(self.history)[self.split :], self.horizon)
+        every = self.boundary + origins_within(usable(self.history)[self.boundary :], self.horizon)
         runs = np.split(every, range(RUN, len(every), RUN))
         count = math.ceil(max(self.most, FEWEST_BATCHES * self.memory + RUN) / RUN)
         return np.concatenate([runs[run] for run in spread(np.arange(len(runs)), count)])
@@ -74,7 +74,7 @@ class Exam:
         levels = {LAST_VALUE: recent[:, -1], MOVING_MEAN: np.nanmean(recent, axis=1)}
         return {name: np.repeat(level[:, None], self.horizon, axis=1) for name, level in levels.items()}
 
-    def answers(self, member: Member, origins: Ints) -> Floats:
+    def predictions(self, member: Predictor, origins: Ints) -> Floats:
         """Give the member's path from each of some origins."""
         runs = np.split(origins, np.flatnonzero(np.diff(origins) > RUN // 4) + 1)
         rows = self.history.rows
@@ -83,7 +83,7 @@ class Exam:
         )
 
     def validation(self) -> Self:
-        """Give an exam on the end of the learning rows. It holds no row that this one scores."""
+        """Give a split at the end of the learning rows. It holds no row that this one scores."""
         return type(self)(self.sensor, self.device, self.past, tail(self.past), self.most)
 
     def check(self) -> None:
@@ -91,11 +91,11 @@ class Exam:
         good = usable(self.history)
         scored = FEWEST_BATCHES * self.memory + 1
         learned = max(math.ceil(rows_needed(self.sensor) / (1 - TAIL)), math.ceil(scored / TAIL))
-        before, after = int(good[: self.split].sum()), int(good[self.split :].sum())
+        before, after = int(good[: self.boundary].sum()), int(good[self.boundary :].sum())
         if before < learned or after < scored:
             enough = before + after >= learned + scored
             raise InputError(
-                f"too little history: this needs {learned:,} periods of {spell_duration(self.sensor.period)} "
+                f"too little history: this needs {learned:,} periods of {format_duration(self.sensor.period)} "
                 f"to learn from and then {scored:,} to score, with the plant running and "
                 f"{self.sensor.target} good, and has {before:,} and {after:,}; "
                 + (

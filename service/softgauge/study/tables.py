@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softgauge.study.jobs import Answers, Recipe
-from softgauge.study.split import LAST_VALUE, Exam
+from softgauge.study.jobs import Predictions, Recipe
+from softgauge.study.split import LAST_VALUE, Split
 from softgauge_models import scores
 from softgauge_models.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Row:
+class VariantScores:
     """Every score but `mae_at_horizon` is over all steps of all paths."""
 
     name: str
@@ -29,41 +29,41 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class ScoreTable:
     reference: str
     """The row that the others are set against."""
     leaking: bool
     origins: Ints
     truth: Floats
     paths: dict[str, Floats]
-    rows: dict[str, Row]
+    rows: dict[str, VariantScores]
     failed: dict[str, str]
     """Why each missing variant is missing."""
 
 
 def tabulate(
-    exam: Exam,
-    answers: Mapping[str, Answers | str],
+    split: Split,
+    predictions: Mapping[str, Predictions | str],
     recipes: Mapping[str, Recipe] | None = None,
     *,
     leaking: bool = False,
     apart: bool = False,
-) -> Table:
+) -> ScoreTable:
     """Score on the origins and steps that every variant answered. The first variant is the reference.
 
-    A string in the place of answers says why there are none. `apart` says that the origins lie so far apart
+    A string in the place of predictions says why there are none. `apart` says that the origins lie so far apart
     that their errors are unrelated.
     """
-    failed = {name: why for name, why in answers.items() if isinstance(why, str)}
-    given = {name: each for name, each in answers.items() if isinstance(each, Answers)}
+    failed = {name: why for name, why in predictions.items() if isinstance(why, str)}
+    given = {name: each for name, each in predictions.items() if isinstance(each, Predictions)}
     reference = next(iter(given), LAST_VALUE)
-    given |= {name: Answers(paths) for name, paths in exam.baselines().items()}
+    given |= {name: Predictions(paths) for name, paths in split.baselines().items()}
     answered = np.all([np.isfinite(each.paths) for each in given.values()], axis=0)
     common = np.ix_(answered.any(axis=1), answered.any(axis=0))
-    truth, paths = exam.truth[common], {name: each.paths[common] for name, each in given.items()}
-    memory = 1 if apart else exam.memory
+    truth, paths = split.truth[common], {name: each.paths[common] for name, each in given.items()}
+    memory = 1 if apart else split.memory
     rows = {
-        name: Row(
+        name: VariantScores(
             name,
             scores.mae(path, truth),
             scores.mae(path[:, -1:], truth[:, -1:]),
@@ -77,7 +77,7 @@ def tabulate(
         )
         for name, path in paths.items()
     }
-    return Table(reference, leaking, exam.origins[answered.any(axis=1)], truth, paths, rows, failed)
+    return ScoreTable(reference, leaking, split.origins[answered.any(axis=1)], truth, paths, rows, failed)
 
 
 def _nsd(paths: Floats, truth: Floats) -> float:

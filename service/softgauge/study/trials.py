@@ -9,8 +9,8 @@ from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from pathlib import Path
 from typing import NamedTuple
 
-from softgauge.study.jobs import Recipe, outcome, sit
-from softgauge.study.split import LAST_VALUE, Exam
+from softgauge.study.jobs import Recipe, evaluate, outcome
+from softgauge.study.split import LAST_VALUE, Split
 from softgauge_models.scores import mae
 
 
@@ -26,7 +26,7 @@ class Trials:
     def __init__(
         self,
         executor: Executor,
-        validation: Exam,
+        validation: Split,
         base: Recipe,
         tick: Callable[[], None],
         folder: Path | None = None,
@@ -35,7 +35,7 @@ class Trials:
         """Costs are kept in `folder` as they come. `deadline` is on the monotonic clock."""
         self.failure = ""
         """Why the latest trial that failed did so."""
-        self._executor, self._exam, self._base = executor, validation, base
+        self._executor, self._split, self._base = executor, validation, base
         self._tick, self._deadline = tick, deadline
         self._scale = mae(validation.baselines()[LAST_VALUE], validation.truth) or 1.0
         self._journal = folder and folder / f"trials-{self._fingerprint()}.json"
@@ -53,19 +53,19 @@ class Trials:
         for _ in range(len(choices) - len(new)):
             self._tick()
         jobs = {
-            self._executor.submit(sit, self._exam, self.recipe(each)): each
+            self._executor.submit(evaluate, self._split, self.recipe(each)): each
             for each in new
             if self._left() != 0
         }
         while jobs and (done := wait(jobs, self._left(), FIRST_COMPLETED).done):
             for job in done:
-                answers = outcome(job)
-                if isinstance(answers, str):
-                    self.failure = answers
+                predictions = outcome(job)
+                if isinstance(predictions, str):
+                    self.failure = predictions
                 cost = (
                     math.inf
-                    if isinstance(answers, str)
-                    else mae(answers.paths, self._exam.truth) / self._scale
+                    if isinstance(predictions, str)
+                    else mae(predictions.paths, self._split.truth) / self._scale
                 )
                 self._costs[jobs.pop(job)] = cost
                 self._tick()
@@ -79,9 +79,11 @@ class Trials:
 
     def _fingerprint(self) -> str:
         """Digest all that a cost depends on, so that other data or settings never resume these trials."""
-        exam, history = self._exam, self._exam.history
-        digest = hashlib.sha256(repr((self._base.design, self._base.seed, exam.horizon, exam.split)).encode())
-        for array in (history.rows, history.learnable, history.stamps, exam.origins):
+        split, history = self._split, self._split.history
+        digest = hashlib.sha256(
+            repr((self._base.design, self._base.seed, split.horizon, split.boundary)).encode()
+        )
+        for array in (history.rows, history.learnable, history.stamps, split.origins):
             digest.update(array.tobytes())
         return digest.hexdigest()[:12]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from softgauge.study.jobs import Recipe
-from softgauge_models.comparisons.baselines import Rival
+from softgauge_models.comparisons.baselines import Baseline
 from softgauge_models.networks.settings import PRESETS, Kind, NetworkSettings, Reconstruction
 
 RECONSTRUCTIONS: dict[Reconstruction, str] = {
@@ -69,7 +69,7 @@ def comparisons(own: Recipe, effort: Effort) -> dict[str, Recipe]:
     recipes = {DE_LSTM: base, NO_SHORTCUT: base.vary(shortcut=False), "DE-LSTM, published": published}
     if effort.published_epochs is None:
         recipes["DE-LSTM, published, peephole"] = published.vary(peephole=True)
-    return recipes | {rival: replace(base, rival=rival) for rival in get_args(Rival)}
+    return recipes | {baseline: replace(base, baseline=baseline) for baseline in get_args(Baseline)}
 
 
 def ablations(own: Recipe) -> dict[str, Recipe]:

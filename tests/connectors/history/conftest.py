@@ -1,7 +1,7 @@
 import pytest
 
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.reader import read_history
+from softgauge_connectors.history.reader import read_exports
 
 
 @pytest.fixture
@@ -12,6 +12,6 @@ def read(tmp_path):
         paths = [tmp_path / f"file{number}" for number in range(len(contents))]
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_history(paths, Options(**{"timezone": "UTC"} | options), wanted)
+        return read_exports(paths, Options(**{"timezone": "UTC"} | options), wanted)
 
     return read

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.reader import read_history
+from softgauge_connectors.history.reader import read_exports
 from softgauge_connectors.times import iso
 
 
 @pytest.fixture
 def export(data):
-    return lambda name, zone=None: read_history([data / "exports" / name], Options(timezone=zone)).series
+    return lambda name, zone=None: read_exports([data / "exports" / name], Options(timezone=zone)).series
 
 
 def test_wincc_log(export):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.reader import read_history
+from softgauge_connectors.history.reader import read_exports
 from softgauge_connectors.times import iso
 from tests.connectors.history.plain import plain
 
@@ -58,7 +58,7 @@ def expected(table):
     }
 
 
-def spell(time, spelling, zone):
+def format(time, spelling, zone):
     moment = datetime.fromtimestamp(time, ZoneInfo(zone))
     if spelling == "serial":
         return round((time + moment.utcoffset().total_seconds()) / 86_400 + 25_569, 6)
@@ -98,14 +98,14 @@ def files(draw):
     table, spelling = draw(tables()), draw(st.sampled_from(list(SPELLINGS)))
     zone = draw(st.sampled_from(["UTC", "Europe/Berlin", "Asia/Shanghai"]))
     layout = draw(st.sampled_from(["wide", "long", "pairs"]))
-    rows = arrange(table, layout, lambda time: spell(time, spelling, zone), draw(st.booleans()))
+    rows = arrange(table, layout, lambda time: format(time, spelling, zone), draw(st.booleans()))
     return table, save(rows, draw), Options(timezone=zone, dates=SPELLINGS[spelling])
 
 
 def read(content, options):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "export")).write_bytes(content)
-        return read_history([path], options)
+        return read_exports([path], options)
 
 
 @settings(max_examples=200)

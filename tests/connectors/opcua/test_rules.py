@@ -14,7 +14,7 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.opcua.backfill import hold
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.feed import STAMPS, Feed
-from softgauge_connectors.opcua.node_id import NodeName, parse_node, spell_node
+from softgauge_connectors.opcua.node_id import NodeName, format_node, parse_node
 from softgauge_connectors.opcua.settings import ServerSettings, SourceSettings, WriteSettings, WrittenNumber
 from softgauge_connectors.opcua.tags import SourceTag
 from softgauge_connectors.opcua.write_rules import Refusal, Target
@@ -30,7 +30,7 @@ NUMBER = {"node": "i=4", "limits": [4, 20], "max_step": 0.5}
     st.text(min_size=1) | st.integers(0, 2**32 - 1) | st.uuids() | st.binary(min_size=1),
 )
 def test_a_printed_node_id_reads_back_the_same(uri, identifier):
-    assert parse_node(spell_node(uri, identifier)) == NodeName(uri, identifier)
+    assert parse_node(format_node(uri, identifier)) == NodeName(uri, identifier)
 
 
 @pytest.mark.parametrize(

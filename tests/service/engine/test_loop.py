@@ -144,7 +144,7 @@ def test_an_input_far_outside_its_range_leaves_the_loop_blind():
     loop = loop_for(**KNOWN)
     table = np.tile(list(STEADY.values()), (loop.lookback, 1))
     table[-10:, 1] = 1.75
-    assert loop.blind(table, 1).all()
+    assert loop.input_missing(table, 1).all()
 
 
 def test_new_limits_do_not_shift_the_effect_that_the_members_learned_around(washed):

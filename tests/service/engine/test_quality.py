@@ -6,7 +6,7 @@ import pytest
 from softgauge.config import load_config
 from softgauge.engine.replay import checked_rows, in_process
 from softgauge.store import Store
-from softgauge.store.checkpoints import reopen
+from softgauge.store.checkpoints import load_sensor
 from tests.service.harness import MINUTE, START, rows, timed, washery, write_config
 
 AT = 30
@@ -25,7 +25,7 @@ def run(trained):
         path.write_text(path.read_text().replace(*edit))
         config = load_config(path)
         with Store(config.service.state_dir) as store:
-            sensor = reopen(config, "ash", store, in_process(config), START + 1439 * MINUTE)
+            sensor = load_sensor(config, "ash", store, in_process(config), START + 1439 * MINUTE)
         for tag, series in rows(timed(values), 1440, 1600).items():
             there = series.value != MISSING
             sensor.add_series(

@@ -6,7 +6,7 @@ from softgauge.engine import Sensor
 from softgauge.engine.replay import checked_rows, in_process, replay, trained_before
 from softgauge.engine.training.scheduler import Trainer
 from softgauge.live.workers import Inline
-from softgauge.maintenance import Mark
+from softgauge.maintenance import MaintenanceEvent
 from softgauge_connectors.errors import InputError
 from tests.service.harness import MINUTE, START, rows, timed, washery, write_config
 
@@ -47,7 +47,7 @@ def test_a_new_sensor_warms_up_and_then_trains_by_itself(config, readings):
     assert 360 <= first <= 400
     assert all(each.quality != "good" for each in issued[:first])
     assert np.mean([each.quality == "good" for each in issued[first:]]) > 0.9
-    assert sensor.learning.attempts[0].outcome == "trained"
+    assert sensor.scheduler.jobs[0].outcome == "trained"
 
 
 def test_the_size_of_the_blocks_changes_no_forecast(config, readings):
@@ -76,20 +76,22 @@ def test_a_failed_job_leaves_the_serving_network_in_place(config, readings):
             return super().submit(job if job.__name__ == "build" else lambda *_, **__: 1 / 0, *args, **kwargs)
 
     sensor, issued = forecasts(config, [readings], [600], Trainer(Diverging(), "cpu", wait=True))
-    assert {attempt.outcome for attempt in sensor.learning.attempts} == {"trained", "failed"}
+    assert {attempt.outcome for attempt in sensor.scheduler.jobs} == {"trained", "failed"}
     assert (issued[-1].model_version, issued[-1].value is None) == (1, False)
 
 
 def test_no_job_starts_without_new_truth(config, readings):
     sensor, _ = forecasts(config, [rows(readings, 0, 500)], [5000])
-    assert max(attempt.time for attempt in sensor.learning.attempts) <= START + 570 * MINUTE
+    assert max(attempt.time for attempt in sensor.scheduler.jobs) <= START + 570 * MINUTE
 
 
 def test_marked_spans_are_kept_from_training(config, readings):
     sensor, _ = checked_rows(config, "ash", readings)
-    excluded = Mark("exclusion", "ash", START + 500 * MINUTE, START + 600 * MINUTE)
-    recalibrated = Mark("recalibration", "raw_ash", START + 2000 * MINUTE, START + 2000 * MINUTE)
-    sensor.set_marks([excluded, recalibrated, Mark("exclusion", "another", START, START + 2880 * MINUTE)])
+    excluded = MaintenanceEvent("exclusion", "ash", START + 500 * MINUTE, START + 600 * MINUTE)
+    recalibrated = MaintenanceEvent("recalibration", "raw_ash", START + 2000 * MINUTE, START + 2000 * MINUTE)
+    sensor.set_marks(
+        [excluded, recalibrated, MaintenanceEvent("exclusion", "another", START, START + 2880 * MINUTE)]
+    )
     history = sensor.history()
     assert np.isnan(history.rows[500:601]).all()
     assert not history.learnable[500:820].any()

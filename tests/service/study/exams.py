@@ -4,7 +4,7 @@ from concurrent.futures import Future
 
 from softgauge.config import load_config
 from softgauge.live.workers import Inline
-from softgauge.study.rows import set_exam
+from softgauge.study.rows import split_history
 from tests.service.harness import MINUTE, START, TAGS, write_config
 
 SPLIT = 1500
@@ -18,7 +18,7 @@ def small_config(folder, network="hidden_units = 4, epochs = 1, batch_size = 256
 
 
 def small_exam(folder, readings, most=480):
-    return set_exam(load_config(small_config(folder)), "ash", readings, SPLIT_TIME, most)
+    return split_history(load_config(small_config(folder)), "ash", readings, SPLIT_TIME, most)
 
 
 def write_history(folder, readings):

@@ -17,7 +17,7 @@ from softgauge.study import variants
 from softgauge.study.findings import QUESTIONS
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import iso
-from softgauge_models.comparisons.baselines import Rival
+from softgauge_models.comparisons.baselines import Baseline
 from softgauge_models.networks.settings import PRESETS
 from tests.service.harness import rows, softgauge
 from tests.service.study.exams import SPLIT_TIME, small_config, write_history
@@ -86,7 +86,7 @@ def test_a_study_has_every_variant_and_labels_what_leaks(plant, tmp_path, monkey
     assert (
         names["reconstructions"][:6] == names["ash_whole_series"][:6] == [*variants.RECONSTRUCTIONS.values()]
     )
-    assert set(get_args(Rival)) - set(names["comparisons"]) == {"XGBoost"}
+    assert set(get_args(Baseline)) - set(names["comparisons"]) == {"XGBoost"}
     assert 'XGBoost has no result: XGBoost is not installed; install softgauge with its "study"' in printed
     assert len(record["findings"]) == len(QUESTIONS)
     assert len(record["trials"]["Grid"]) == 27

@@ -5,8 +5,8 @@ import pytest
 
 from softgauge.config import load_config
 from softgauge.engine.buffer import MEMORY
-from softgauge.study.jobs import Answers, configured, sit, sit_with_fine_tuning
-from softgauge.study.rows import set_exam
+from softgauge.study.jobs import Predictions, configured, evaluate, evaluate_with_fine_tuning
+from softgauge.study.rows import split_history
 from softgauge.study.split import LAST_VALUE, MOVING_MEAN
 from softgauge.study.tables import tabulate
 from softgauge_connectors.errors import InputError
@@ -15,42 +15,44 @@ from tests.service.study.exams import SPLIT, SPLIT_TIME, small_config, small_exa
 
 
 @pytest.fixture(scope="module")
-def exam(tmp_path_factory, readings):
+def split(tmp_path_factory, readings):
     return small_exam(tmp_path_factory.mktemp("exam"), readings)
 
 
-def test_the_truth_and_the_baselines_are_the_readings_around_each_origin(exam, readings):
+def test_the_truth_and_the_baselines_are_the_readings_around_each_origin(split, readings):
     ash, at = readings["clean_ash"], 7
-    minute = int(ash.time.searchsorted(exam.times(exam.origins)[at]))
+    minute = int(ash.time.searchsorted(split.times(split.origins)[at]))
     assert minute == SPLIT + at
-    assert exam.truth[at] == pytest.approx(ash.value[minute + 1 : minute + 17])
-    assert exam.baselines()[LAST_VALUE][at] == pytest.approx(ash.value[minute])
-    assert exam.baselines()[MOVING_MEAN][at] == pytest.approx(ash.value[minute - 19 : minute + 1].mean())
+    assert split.truth[at] == pytest.approx(ash.value[minute + 1 : minute + 17])
+    assert split.baselines()[LAST_VALUE][at] == pytest.approx(ash.value[minute])
+    assert split.baselines()[MOVING_MEAN][at] == pytest.approx(ash.value[minute - 19 : minute + 1].mean())
 
 
-def test_validation_holds_no_row_that_the_final_score_uses(exam):
-    validation = exam.validation()
-    assert validation.history.stamps[-1] < exam.history.stamps[exam.origins[0]]
+def test_validation_holds_no_row_that_the_final_score_uses(split):
+    validation = split.validation()
+    assert validation.history.stamps[-1] < split.history.stamps[split.origins[0]]
     assert validation.split == pytest.approx(0.8 * SPLIT, abs=10)
 
 
-@pytest.mark.parametrize("job", [sit, lambda exam, recipe: sit_with_fine_tuning(exam, recipe, 3)[0]])
-def test_no_answer_depends_on_a_later_row(exam, job):
-    exam = replace(exam, most=5000)
-    changed, cut = exam.history.rows.copy(), exam.split + 130
+@pytest.mark.parametrize(
+    "job", [evaluate, lambda split, recipe: evaluate_with_fine_tuning(split, recipe, 3)[0]]
+)
+def test_no_answer_depends_on_a_later_row(split, job):
+    split = replace(split, most=5000)
+    changed, cut = split.history.rows.copy(), split.boundary + 130
     changed[cut:] += np.random.default_rng(0).normal(size=changed[cut:].shape)
-    other = replace(exam, history=replace(exam.history, rows=changed))
-    first, second = (job(each, configured(exam)).paths for each in (exam, other))
-    early = exam.origins < cut
+    other = replace(split, history=replace(split.history, rows=changed))
+    first, second = (job(each, configured(split)).paths for each in (split, other))
+    early = split.origins < cut
     assert np.isfinite(first[early]).all()
     np.testing.assert_allclose(first[early], second[early], atol=1e-5)
     assert np.nanmax(np.abs(first[~early] - second[~early])) > 0.1
 
 
-def test_a_table_scores_only_what_every_variant_answered_and_names_what_failed(exam):
-    partial = np.nan_to_num(exam.truth) + 0.01
+def test_a_table_scores_only_what_every_variant_answered_and_names_what_failed(split):
+    partial = np.nan_to_num(split.truth) + 0.01
     partial[300:] = np.nan
-    table = tabulate(exam, {"broken": "it diverged", "near": Answers(partial)})
+    table = tabulate(split, {"broken": "it diverged", "near": Predictions(partial)})
     assert list(table.rows) == ["near", LAST_VALUE, MOVING_MEAN]
     assert (table.reference, table.failed, len(table.origins)) == ("near", {"broken": "it diverged"}, 300)
     assert table.rows["near"].mae == pytest.approx(0.01)
@@ -73,7 +75,7 @@ def test_too_little_history_is_told_how_much_is_needed(tmp_path, readings, minut
     with pytest.raises(
         InputError, match=rf"needs 1,2\d\d periods of 1min to learn from and then 241 .*{advice}"
     ):
-        set_exam(config, "ash", rows(readings, 0, minutes), START + split * MINUTE, 480)
+        split_history(config, "ash", rows(readings, 0, minutes), START + split * MINUTE, 480)
 
 
 def test_rows_on_both_sides_outlast_the_rolling_buffer_and_a_long_gap(tmp_path):
@@ -81,7 +83,7 @@ def test_rows_on_both_sides_outlast_the_rolling_buffer_and_a_long_gap(tmp_path):
     readings = timed(values)
     for series in readings.values():
         series.time[5000:] += 400 * DAY
-    exam = set_exam(load_config(small_config(tmp_path)), "ash", readings, SPLIT_TIME, 480)
-    assert (exam.split, len(exam.history)) == (SPLIT, SPLIT + MEMORY)
-    assert (np.diff(exam.history.stamps) > 0).all()
-    assert np.isnan(exam.history.rows[:, 0]).mean() < 0.03
+    split = split_history(load_config(small_config(tmp_path)), "ash", readings, SPLIT_TIME, 480)
+    assert (split.boundary, len(split.history)) == (SPLIT, SPLIT + MEMORY)
+    assert (np.diff(split.history.stamps) > 0).all()
+    assert np.isnan(split.history.rows[:, 0]).mean() < 0.03

@@ -19,68 +19,68 @@ from tests.service.study.exams import Counting, small_exam
 
 
 @pytest.fixture(scope="module")
-def exam(tmp_path_factory, readings):
-    exam = small_exam(tmp_path_factory.mktemp("exam"), readings, most=240)
-    return replace(exam, sensor=exam.sensor.model_copy(update={"model": "de-lstm"}))
+def split(tmp_path_factory, readings):
+    split = small_exam(tmp_path_factory.mktemp("exam"), readings, most=240)
+    return replace(split, sensor=split.sensor.model_copy(update={"model": "de-lstm"}))
 
 
-def tuned(executor, exam, folder, seconds=600):
-    return tune(executor, exam, 3, 2, folder, time.monotonic() + seconds, lambda _: None)
+def tuned(executor, split, folder, seconds=600):
+    return tune(executor, split, 3, 2, folder, time.monotonic() + seconds, lambda _: None)
 
 
 @pytest.fixture(scope="module")
-def whole(exam, tmp_path_factory):
+def whole(split, tmp_path_factory):
     executor = Counting()
-    return tuned(executor, exam, tmp_path_factory.mktemp("whole"))[0], executor.count
+    return tuned(executor, split, tmp_path_factory.mktemp("whole"))[0], executor.count
 
 
-def test_an_interrupted_search_resumes_to_the_same_end(exam, whole, tmp_path):
+def test_an_interrupted_search_resumes_to_the_same_end(split, whole, tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        tuned(Counting(limit=4), exam, tmp_path)
+        tuned(Counting(limit=4), split, tmp_path)
     executor = Counting()
-    result, resumed = tuned(executor, exam, tmp_path)
+    result, resumed = tuned(executor, split, tmp_path)
     assert resumed >= 3
     assert executor.count == whole[1] - resumed
     assert result.trials == whole[0].trials
 
 
-def test_other_data_does_not_resume_old_trials(exam, tmp_path):
-    def opened(exam):
-        return Trials(Inline(), exam.validation(), configured(exam), lambda: None, tmp_path)
+def test_other_data_does_not_resume_old_trials(split, tmp_path):
+    def opened(split):
+        return Trials(Inline(), split.validation(), configured(split), lambda: None, tmp_path)
 
-    opened(exam).run([Choice(0.01, 2, 1)])
-    assert opened(exam).resumed == 1
-    assert opened(replace(exam, history=replace(exam.history, rows=exam.history.rows * 1.01))).resumed == 0
+    opened(split).run([Choice(0.01, 2, 1)])
+    assert opened(split).resumed == 1
+    assert opened(replace(split, history=replace(split.history, rows=split.history.rows * 1.01))).resumed == 0
 
 
-def test_the_scored_rows_do_not_steer_the_search(exam, whole, tmp_path):
-    changed = exam.history.rows.copy()
-    changed[exam.split :] = changed[exam.split :][::-1]
-    result, _ = tuned(Inline(), replace(exam, history=replace(exam.history, rows=changed)), tmp_path)
+def test_the_scored_rows_do_not_steer_the_search(split, whole, tmp_path):
+    changed = split.history.rows.copy()
+    changed[split.boundary :] = changed[split.boundary :][::-1]
+    result, _ = tuned(Inline(), replace(split, history=replace(split.history, rows=changed)), tmp_path)
     assert result.trials == whole[0].trials
     assert result.tables["search"].rows[SPARROW].mae != whole[0].tables["search"].rows[SPARROW].mae
 
 
-def test_when_time_runs_out_both_searches_have_had_as_many_trials(exam, tmp_path):
-    own, validation = configured(exam), exam.validation()
+def test_when_time_runs_out_both_searches_have_had_as_many_trials(split, tmp_path):
+    own, validation = configured(split), split.validation()
     race(Trials(Inline(), validation, own, lambda: None, tmp_path), Space(own.design), 3, 1, seed=0)
     late = Trials(Counting(0, hang=True), validation, own, lambda: None, tmp_path, time.monotonic() + 0.2)
     tried = race(late, Space(own.design), 3, 5, seed=0)
     assert 3 <= len(tried[SPARROW]) == len(tried[RANDOM]) < 6
 
 
-def test_a_budget_too_short_for_one_trial_says_so(exam, tmp_path):
+def test_a_budget_too_short_for_one_trial_says_so(split, tmp_path):
     with pytest.raises(DataError, match="raise --budget"):
-        tuned(Inline(), exam, tmp_path, seconds=0)
+        tuned(Inline(), split, tmp_path, seconds=0)
 
 
-def test_a_target_that_never_changes_gives_the_reason(exam, tmp_path):
-    flat = replace(exam, history=replace(exam.history, rows=np.ones_like(exam.history.rows)))
+def test_a_target_that_never_changes_gives_the_reason(split, tmp_path):
+    flat = replace(split, history=replace(split.history, rows=np.ones_like(split.history.rows)))
     with pytest.raises(DataError, match="never changes"):
         tuned(Inline(), flat, tmp_path)
 
 
-def test_the_summary_ends_with_config_lines_for_the_lowest_cost(exam, whole):
+def test_the_summary_ends_with_config_lines_for_the_lowest_cost(split, whole):
     result = whole[0]
     summary = tuning_summary(result, "灰分", planned=6)
     network = tomllib.loads(summary[summary.index("\n#") :])["sensors"]["灰分"]["network"]

@@ -93,10 +93,10 @@ def _sheet_column(cells: tuple[Any, ...]) -> pa.Array:
     """Whole numbers may be codes or packed dates, so they become text with all their digits."""
     if set(map(type, cells)) == {float} and not all(map(float.is_integer, cells)):
         return pa.array(cells, pa.float64())
-    return pa.array(map(_spell, cells), pa.string())
+    return pa.array(map(_format, cells), pa.string())
 
 
-def _spell(cell: object) -> str:
+def _format(cell: object) -> str:
     """An exponent keeps a true number from being taken for text such as 1.234, which may be thousands."""
     if not isinstance(cell, float):
         return cell.value if isinstance(cell, CellError) else str(cell)

@@ -6,7 +6,7 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Table
 from softgauge_connectors.history.layout import patterns
 from softgauge_connectors.history.layout.patterns import Kind
-from softgauge_connectors.history.layout.sample import Row, Sample
+from softgauge_connectors.history.layout.sample import SampledRow, TableSample
 from softgauge_connectors.history.layout.time_columns import TimeColumn
 from softgauge_connectors.history.report import quote
 
@@ -19,10 +19,10 @@ class Header:
     """One of each for every column, blank where it has none."""
 
 
-def read_header(table: Table, sample: Sample, groups: dict[TimeColumn, list[int]]) -> Header:
+def read_header(table: Table, sample: TableSample, groups: dict[TimeColumn, list[int]]) -> Header:
     filled = [c for group in groups.values() for c in group if sample.kinds[c] is not Kind.BLANK]
 
-    def merit(row: Row) -> tuple[int, ...]:
+    def merit(row: SampledRow) -> tuple[int, ...]:
         """Names cover most columns, are not units, differ, and stand beside a word such as Tag or Time."""
         names, label = _names_in(sample, row, groups), row[sample.anchor]
         given = [names[column] for column in filled if names[column]]
@@ -56,13 +56,13 @@ def read_header(table: Table, sample: Sample, groups: dict[TimeColumn, list[int]
     return Header(chosen.line, names, [units[c].strip("[]()-") if units else "" for c in range(sample.width)])
 
 
-def _adjoins(sample: Sample, row: Row) -> bool:
+def _adjoins(sample: TableSample, row: SampledRow) -> bool:
     """Say whether no empty line parts a row from the rest of the header below it."""
     below = [other for other in sample.header if other.line > row.line]
     return not below or below[-1].line - row.line <= len(below)
 
 
-def _names_in(sample: Sample, row: Row, groups: dict[TimeColumn, list[int]]) -> list[str]:
+def _names_in(sample: TableSample, row: SampledRow, groups: dict[TimeColumn, list[int]]) -> list[str]:
     """A tag's name may stand above a bare `Value` or, where pairs are side by side, over its times."""
     names = [" ".join(row[column].split()) for column in range(sample.width)]
     bare = [column for column, name in enumerate(names) if patterns.VALUE_NAME.fullmatch(name)]
@@ -86,7 +86,7 @@ def _may_name_a_tag(cell: str) -> bool:
     )
 
 
-def _is_units(row: Row, columns: list[int]) -> bool:
+def _is_units(row: SampledRow, columns: list[int]) -> bool:
     cells = [row[column] for column in columns if row[column]]
     known = sum(bool(patterns.UNIT.fullmatch(cell)) for cell in cells)
     return bool(patterns.UNIT_NAME.fullmatch(row[0])) or 2 * known > len(cells)

@@ -9,7 +9,7 @@ from softgauge_connectors.history.files.table import Table
 from softgauge_connectors.history.layout import patterns
 from softgauge_connectors.history.layout.header import Header, read_header
 from softgauge_connectors.history.layout.patterns import TIMES, Kind, fold
-from softgauge_connectors.history.layout.sample import Sample
+from softgauge_connectors.history.layout.sample import TableSample
 from softgauge_connectors.history.layout.tag_columns import find_tag_columns, take_turns
 from softgauge_connectors.history.layout.time_columns import TimeColumn, find_times
 from softgauge_connectors.history.options import Options
@@ -19,7 +19,7 @@ _OPC_QUALITY = re.compile(r"(?i)opc[ _]?quality|quality[ _]?detail")
 
 
 @dataclass(frozen=True)
-class Block:
+class ColumnGroup:
     """Columns that share their times. With `tags`, each row names its own tag in those columns."""
 
     time: TimeColumn
@@ -34,7 +34,7 @@ class Block:
 @dataclass(frozen=True)
 class Layout:
     header: Header
-    blocks: list[Block]
+    blocks: list[ColumnGroup]
     unused: list[int]
     nameless: list[int]
 
@@ -45,7 +45,9 @@ class Layout:
         return "a row for each reading" if self.blocks[0].tags else "a column for each tag"
 
 
-def find_layout(table: Table, sample: Sample, options: Options, asked_for: Callable[[str], bool]) -> Layout:
+def find_layout(
+    table: Table, sample: TableSample, options: Options, asked_for: Callable[[str], bool]
+) -> Layout:
     """A column that is `asked_for` by name is a tag, whatever it looks like."""
     groups = find_times(table, sample, options)
     header = read_header(table, sample, groups)
@@ -74,7 +76,9 @@ def find_layout(table: Table, sample: Sample, options: Options, asked_for: Calla
             ]
             held = values
         own = [*time.columns, *(c for c in columns if names[c] or c in qualities)]
-        blocks.append(Block(time, _judges(names, held, qualities), tags, own, min(max(own) + 1, usual_width)))
+        blocks.append(
+            ColumnGroup(time, _judges(names, held, qualities), tags, own, min(max(own) + 1, usual_width))
+        )
         used |= {*time.columns, *held, *qualities, *tags}
     rest = [c for c in range(sample.width) if c not in used]
     unused = [c for c in rest if names[c] or _is_index(sample, names, c)]
@@ -97,7 +101,7 @@ def _is_called_quality(name: str) -> bool:
     return bool(patterns.QUALITY_NAME.fullmatch(name) or patterns.QUALITY_SUFFIX.search(name))
 
 
-def _is_quality(sample: Sample, names: list[str], column: int, stems: dict[str, int]) -> bool:
+def _is_quality(sample: TableSample, names: list[str], column: int, stems: dict[str, int]) -> bool:
     """Codes count only under a fitting name, since a pump's status or a product's quality is a tag."""
     cells = sample.filled[column]
     if patterns.QUALITY_NAME.fullmatch(names[column]) or _named_by(names[column], stems) is not None:
@@ -124,7 +128,7 @@ def _judges(names: list[str], values: list[int], qualities: list[int]) -> dict[i
     return judges
 
 
-def _is_index(sample: Sample, names: list[str], column: int) -> bool:
+def _is_index(sample: TableSample, names: list[str], column: int) -> bool:
     """Recognise row numbers. Past the header's end they are values whose names have slipped."""
     headed = len(sample.header[-1].cells) > column
     if not (patterns.INDEX_NAME.fullmatch(names[column]) or (headed and not names[column])):

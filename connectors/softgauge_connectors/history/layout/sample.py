@@ -12,14 +12,14 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Table
 from softgauge_connectors.history.layout.patterns import TIME_NAME, TIMES, Kind, fold, kind_of
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.times.numeric import is_counted_time
+from softgauge_connectors.history.times.numeric import is_numeric_time
 
 _ROWS = 300
 _CELLS = 4000
 
 
 @dataclass(frozen=True)
-class Row:
+class SampledRow:
     line: int
     cells: list[str]
     kinds: list[Kind]
@@ -32,10 +32,10 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Sample:
-    header: list[Row]
+class TableSample:
+    header: list[SampledRow]
     """Everything above the body: titles, names and units."""
-    body: list[Row]
+    body: list[SampledRow]
     anchor: int
     """One column that surely holds times."""
 
@@ -58,13 +58,13 @@ class Sample:
         return [list(filter(None, cells)) for cells in columns]
 
 
-def take_sample(table: Table, options: Options) -> Sample | None:
+def take_sample(table: Table, options: Options) -> TableSample | None:
     """Give None where no column holds times."""
     rows = _top_rows(table, _classifier(options.time_format))
     anchor = _chosen(rows, options.time_column) if options.time_column else _likeliest(rows)
     if anchor is None:
         return None
-    timed = [row.kind(anchor) in TIMES or is_counted_time(row[anchor]) for row in rows]
+    timed = [row.kind(anchor) in TIMES or is_numeric_time(row[anchor]) for row in rows]
     if not any(timed):
         return None
     # Details of an export can have times in them, so look below the names where those can be told.
@@ -84,7 +84,7 @@ def take_sample(table: Table, options: Options) -> Sample | None:
         raise InputError(
             f"{table.at(rows[0].line)}: the readings start with no names above them; add a row of names"
         )
-    return Sample(rows[:start], [row for i, row in enumerate(rows) if i >= start and timed[i]], anchor)
+    return TableSample(rows[:start], [row for i, row in enumerate(rows) if i >= start and timed[i]], anchor)
 
 
 def _classifier(time_format: str | None) -> Callable[[str], Kind]:
@@ -101,30 +101,30 @@ def _classifier(time_format: str | None) -> Callable[[str], Kind]:
     return classify
 
 
-def _top_rows(table: Table, classify: Callable[[str], Kind]) -> list[Row]:
-    rows: list[Row] = []
+def _top_rows(table: Table, classify: Callable[[str], Kind]) -> list[SampledRow]:
+    rows: list[SampledRow] = []
     for batch in table.batches():
         wanted = min(_ROWS, max(60, _CELLS // max(len(batch.columns), 1)))
         batch = batch.where(batch.filled(range(len(batch.columns)))).head(max(wanted - len(rows), 0))
         for line, cells in zip(batch.lines.tolist(), batch.rows(), strict=True):
-            rows.append(Row(line, cells, [classify(cell) for cell in cells]))
+            rows.append(SampledRow(line, cells, [classify(cell) for cell in cells]))
         if len(rows) >= wanted:
             break
     return rows
 
 
-def _chosen(rows: list[Row], name: str) -> int | None:
+def _chosen(rows: list[SampledRow], name: str) -> int | None:
     return next((c for row in rows for c, cell in enumerate(row.cells) if fold(cell) == fold(name)), None)
 
 
-def _likeliest(rows: list[Row]) -> int | None:
+def _likeliest(rows: list[SampledRow]) -> int | None:
     """Find the fullest column of written times or, with none, a column of epoch or spreadsheet times."""
     numbered = sum(Kind.NUMBER in row.kinds for row in rows)
     written = Counter(c for row in rows for c, kind in enumerate(row.kinds) if kind in TIMES)
     for column, count in written.most_common(1):
         if count >= numbered / 2:
             return column
-    counted = Counter(c for row in rows for c, cell in enumerate(row.cells) if is_counted_time(cell))
+    counted = Counter(c for row in rows for c, cell in enumerate(row.cells) if is_numeric_time(cell))
     columns = sorted(column for column, count in counted.items() if count > numbered / 2)
     fitting = [column for column in columns if _counts_time([row[column] for row in rows], column)]
     sparse = [column for column in written if any(TIME_NAME.fullmatch(row[column]) for row in rows)]
@@ -133,7 +133,7 @@ def _likeliest(rows: list[Row]) -> int | None:
 
 def _counts_time(cells: list[str], column: int) -> bool:
     """A flow, a total or elapsed seconds can look like such times, so it takes a fitting name or place."""
-    numbers = list(filter(is_counted_time, cells))
+    numbers = list(filter(is_numeric_time, cells))
     if all(len(number) == 5 for number in numbers):
         return any(re.fullmatch("(?i)date|datum|fecha|日期", cell) for cell in cells)
     unnamed = all(kind_of(cell) is not Kind.TEXT for cell in cells)

@@ -4,11 +4,11 @@ from itertools import pairwise
 
 from softgauge_connectors.history.layout import patterns
 from softgauge_connectors.history.layout.patterns import Kind, kind_of
-from softgauge_connectors.history.layout.sample import Sample
+from softgauge_connectors.history.layout.sample import TableSample
 
 
 def find_tag_columns(
-    sample: Sample, names: list[str], times: list[int], columns: list[int]
+    sample: TableSample, names: list[str], times: list[int], columns: list[int]
 ) -> tuple[list[int], list[int]]:
     """Give the columns that together name a row's tag, and the columns of values.
 
@@ -41,13 +41,13 @@ def find_tag_columns(
     return (tags, values) if tags and values else ([], columns)
 
 
-def take_turns(sample: Sample, columns: list[int]) -> bool:
+def take_turns(sample: TableSample, columns: list[int]) -> bool:
     """Say whether these columns change from row to row, as tags do and a shift or a product does not."""
     labels = ([row[column] for column in columns] for row in sample.body)
     return 3 * sum(one != other for one, other in pairwise(labels)) > len(sample.body)
 
 
-def _may_name(sample: Sample, column: int, name: str, beside_value: bool) -> bool:
+def _may_name(sample: TableSample, column: int, name: str, beside_value: bool) -> bool:
     """A whole number is an id only beside a column called Value, or under a heading that ends in id."""
     cells = sample.filled[column]
     if not cells or patterns.REMARK_NAME.fullmatch(name) or patterns.TIME_NAME.fullmatch(name):

@@ -17,10 +17,10 @@ from softgauge_connectors.history.layout.patterns import (
     Kind,
     fold,
 )
-from softgauge_connectors.history.layout.sample import Row, Sample
+from softgauge_connectors.history.layout.sample import SampledRow, TableSample
 from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.report import quote
-from softgauge_connectors.history.times.numeric import is_counted_time, is_packed
+from softgauge_connectors.history.times.numeric import is_numeric_time, is_packed
 from softgauge_connectors.history.times.offsets import check_named_zone, holds_offsets, stated_offset
 
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
@@ -51,7 +51,7 @@ class TimeColumn:
         return pc.if_else(pc.equal(clocks, ""), "", pc.binary_join_element_wise(days, clocks, " "))
 
 
-def find_times(table: Table, sample: Sample, options: Options) -> dict[TimeColumn, list[int]]:
+def find_times(table: Table, sample: TableSample, options: Options) -> dict[TimeColumn, list[int]]:
     """Give each other column to the time column on its left, or on its right where times come last."""
     times = _time_columns(sample, options.time_column)
     if not times:
@@ -77,7 +77,7 @@ def find_times(table: Table, sample: Sample, options: Options) -> dict[TimeColum
     return groups
 
 
-def _namesakes(names: Row, times: list[TimeColumn], others: list[int]) -> dict[int, TimeColumn]:
+def _namesakes(names: SampledRow, times: list[TimeColumn], others: list[int]) -> dict[int, TimeColumn]:
     """Join `Ash_VALUE` and `Ash_QUALITY` to `Ash_TIMESTAMP`, on whichever side of it they stand."""
     stems = {TIME_SUFFIX.sub("", names[time.date]): time for time in times}
     if len(stems) < len(times):
@@ -86,7 +86,7 @@ def _namesakes(names: Row, times: list[TimeColumn], others: list[int]) -> dict[i
     return {c: stems[stem] for c, stem in named.items() if stem and stem in stems}
 
 
-def _time_columns(sample: Sample, chosen: str | None) -> list[TimeColumn]:
+def _time_columns(sample: TableSample, chosen: str | None) -> list[TimeColumn]:
     kinds, every = sample.kinds, range(sample.width)
     counted = kinds[sample.anchor] is Kind.NUMBER
     if counted:
@@ -122,17 +122,17 @@ def _time_columns(sample: Sample, chosen: str | None) -> list[TimeColumn]:
     ]
 
 
-def _is_headed_time(sample: Sample, column: int) -> bool:
+def _is_headed_time(sample: TableSample, column: int) -> bool:
     """A bare T is more often a temperature."""
     return any(TIME_NAME.fullmatch(row[column]) and row[column].lower() != "t" for row in sample.header)
 
 
-def _counts_time(sample: Sample, column: int) -> bool:
+def _counts_time(sample: TableSample, column: int) -> bool:
     cells = sample.filled[column]
-    return bool(cells) and _is_headed_time(sample, column) and is_counted_time(cells[0])
+    return bool(cells) and _is_headed_time(sample, column) and is_numeric_time(cells[0])
 
 
-def _holds_days(sample: Sample, column: int) -> bool:
+def _holds_days(sample: TableSample, column: int) -> bool:
     cells = sample.filled[column]
     if sample.kinds[column] is Kind.STAMP:
         return all(re.search(_MIDNIGHT, cell) for cell in cells)

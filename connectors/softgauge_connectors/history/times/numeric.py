@@ -20,7 +20,7 @@ def is_packed(cell: str) -> bool:
     return re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?", cell) is not None
 
 
-def is_counted_time(cell: str) -> bool:
+def is_numeric_time(cell: str) -> bool:
     if not re.match(_NUMBER, cell):
         return False
     number = float(cell.replace(",", "."))
@@ -28,7 +28,7 @@ def is_counted_time(cell: str) -> bool:
     return is_packed(cell) or any(_EARLIEST <= time < LATEST for time in times)
 
 
-def read_counted(cells: pa.Array) -> Stamps:
+def read_numeric(cells: pa.Array) -> Stamps:
     cells = pc.replace_substring(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, "0"), ",", ".")
     number = np.minimum(cells.cast(pa.float64()).to_numpy(), 1e20)
     clock = exact = (number - _SPREADSHEET_1970) * DAY

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Table
 from softgauge_connectors.history.layout.patterns import Kind
-from softgauge_connectors.history.layout.sample import Sample
+from softgauge_connectors.history.layout.sample import TableSample
 from softgauge_connectors.history.times.stamps import NO_OFFSET, OFFSET
 
 _ZONE = rf"(?i)(?<!Etc/)(UTC|GMT)(?!(?!time|date)[a-z]) ?({OFFSET})?"
@@ -19,13 +19,13 @@ _HOURS = re.compile(r"[-+]?(0?\d|1[0-4])([.,](0+|50*|750*))?(e0)?")
 _NAME = re.compile(r"(?i)(utc|gmt|tz)[ _]?offset|time[ _]?zone|时区")
 
 
-def stated_offset(sample: Sample, column: int) -> int:
+def stated_offset(sample: TableSample, column: int) -> int:
     """Give what the header says of a column of times, as in `Time (UTC)`."""
     matches = (re.search(_ZONE, text) for text in _about_times(sample, column))
     return next(map(_minutes, filter(None, matches)), NO_OFFSET)
 
 
-def check_named_zone(table: Table, sample: Sample, column: int, given: str | None) -> None:
+def check_named_zone(table: Table, sample: TableSample, column: int, given: str | None) -> None:
     """Refuse a header that names another zone than the one given."""
     for text in _about_times(sample, column):
         if (named := _REGION.search(text)) and given not in (None, named[0]) and not re.search(_ZONE, text):
@@ -35,7 +35,7 @@ def check_named_zone(table: Table, sample: Sample, column: int, given: str | Non
             )
 
 
-def _about_times(sample: Sample, column: int) -> Iterator[str]:
+def _about_times(sample: TableSample, column: int) -> Iterator[str]:
     """Give what stands over the times, and titles that state a zone, but not when the file was saved."""
     for row in reversed(sample.header):
         cell, alone = row[column], sum(map(bool, row.cells)) == 1
@@ -45,7 +45,7 @@ def _about_times(sample: Sample, column: int) -> Iterator[str]:
             yield cell
 
 
-def holds_offsets(sample: Sample, column: int) -> bool:
+def holds_offsets(sample: TableSample, column: int) -> bool:
     """Bare numbers count only under a fitting name, since a meter's offset is a tag."""
     cells, kind = sample.filled[column], sample.kinds[column]
     names = [row[column] for row in sample.header if sum(map(bool, row.cells)) > 2]

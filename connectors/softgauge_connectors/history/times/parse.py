@@ -15,10 +15,10 @@ from softgauge_connectors.history.layout.time_columns import TimeColumn
 from softgauge_connectors.history.options import DateOrder, Options
 from softgauge_connectors.history.report import quote
 from softgauge_connectors.history.times.dates import read_date, runs_through_midnight
-from softgauge_connectors.history.times.numeric import is_packed, read_counted
+from softgauge_connectors.history.times.numeric import is_packed, read_numeric
 from softgauge_connectors.history.times.offsets import read_offset
 from softgauge_connectors.history.times.stamps import EARLIEST, LATEST, NO_OFFSET, NO_TIME, Stamps
-from softgauge_connectors.history.times.text import Written
+from softgauge_connectors.history.times.text import TextTimes
 
 
 class TimeReader:
@@ -33,7 +33,7 @@ class TimeReader:
         if self._format and not pa.types.is_timestamp(cells.type):
             clock, offset = _formatted(as_text(cells), self._format)
         elif column.counted and not any(map(is_packed, as_text(cells[:20]).to_pylist())):
-            clock, offset = read_counted(as_text(cells))
+            clock, offset = read_numeric(as_text(cells))
         else:
             clock, offset = _standard(cells) or self._written(cells)
         clock = np.where((clock >= EARLIEST) & (clock < LATEST), clock, NO_TIME)
@@ -57,7 +57,7 @@ class TimeReader:
 
     def _written(self, cells: pa.Array) -> Stamps:
         coded = cells.dictionary_encode(null_encoding="encode")
-        return Written(as_text(coded.dictionary)).stamps(self._midnight).take(coded.indices.to_numpy())
+        return TextTimes(as_text(coded.dictionary)).stamps(self._midnight).take(coded.indices.to_numpy())
 
     def _midnight(self, date: str) -> int:
         days = read_date(date)
@@ -69,7 +69,7 @@ class TimeReader:
         """Drop each order that some date rules out, and then look for one that runs through a midnight."""
         seen = {order: np.empty(0, np.int64) for order in read_date(doubtful)}
         for cells in self._columns():
-            written = Written(cells.unique())
+            written = TextTimes(cells.unique())
             for days in map(read_date, written.dates()):
                 seen = {order: seen[order] for order in seen if order in days} or seen
             if len(seen) == 1:

@@ -36,7 +36,7 @@ class _Parts:
         return np.asarray(values[coded.indices.to_numpy()][self._index])
 
 
-class Written:
+class TextTimes:
     """Each time is cut at its first colon. Both halves repeat a great deal, so few need to be parsed."""
 
     def __init__(self, cells: pa.Array) -> None:

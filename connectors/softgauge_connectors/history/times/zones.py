@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Mask
-from softgauge_connectors.history.report import Tally
+from softgauge_connectors.history.report import ImportReport
 from softgauge_connectors.history.times.stamps import DAY, NO_TIME, Times
 from softgauge_connectors.times import iso
 
 
-def to_utc(clock: Times, zone: ZoneInfo, place: Callable[[int], str], tally: Tally) -> Times:
+def to_utc(clock: Times, zone: ZoneInfo, place: Callable[[int], str], report: ImportReport) -> Times:
     """Convert times that stand in the order of logging, which tells the two passes of a repeated hour."""
 
     def convert(times: Times, ambiguous: Mask | str) -> Times:
@@ -40,11 +40,11 @@ def to_utc(clock: Times, zone: ZoneInfo, place: Callable[[int], str], tally: Tal
         second = _second_pass(clock[rows])
         times[rows] = np.where(second, passes[1], passes[0])
         if not second.any():
-            tally.add("Taken as the first of an hour that the clocks repeat", len(rows), place(rows[0]))
+            report.add("Taken as the first of an hour that the clocks repeat", len(rows), place(rows[0]))
     return times
 
 
-def as_written(clock: Times, place: Callable[[int], str], tally: Tally) -> Times:
+def as_written(clock: Times, place: Callable[[int], str], report: ImportReport) -> Times:
     """With no zone to go by, keep the second pass of what looks like a repeated hour, a millisecond on."""
     small_hours = np.flatnonzero((clock // DAY % 7 == 3) & (clock % DAY < DAY // 6))  # on Sundays
     month = clock[small_hours].view("datetime64[ms]").astype("datetime64[M]").view(np.int64) % 12 + 1
@@ -53,7 +53,7 @@ def as_written(clock: Times, place: Callable[[int], str], tally: Tally) -> Times
         again = rows[pd.Index(clock[rows]).duplicated()]
         if len(again) and np.ptp(clock[again]) < 3_600_000:
             times[again] += 1
-            tally.add(
+            report.add(
                 "Repeated as by a clock change; give --timezone to place them", len(again), place(again[0])
             )
     return times

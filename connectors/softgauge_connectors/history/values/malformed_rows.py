@@ -2,24 +2,24 @@
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Batch, Mask, Table, as_text
-from softgauge_connectors.history.layout.layout import Block
+from softgauge_connectors.history.layout.layout import ColumnGroup
 from softgauge_connectors.history.layout.patterns import Kind, kind_of
-from softgauge_connectors.history.layout.sample import Sample
-from softgauge_connectors.history.report import Tally, quote
+from softgauge_connectors.history.layout.sample import TableSample
+from softgauge_connectors.history.report import ImportReport, quote
 
 _MOST_SUMS = 12
 """More rows of numbers than this are no footer, but readings that have lost their times."""
 
 
-class Strays:
+class MalformedRows:
     """Watches one block's rows that have no time or too few cells.
 
     Below the last reading they are a footer, or a line cut short. Between readings they may hide a reading,
     or start another table with other columns, so only a comment or the same header again is let through.
     """
 
-    def __init__(self, table: Table, sample: Sample, block: Block, tally: Tally) -> None:
-        self._table, self._block, self._tally = table, block, tally
+    def __init__(self, table: Table, sample: TableSample, block: ColumnGroup, report: ImportReport) -> None:
+        self._table, self._block, self._report = table, block, report
         self._header = {tuple(row[column] for column in block.columns) for row in sample.header}
         self._doubt, self._doubt_line, self._sums = "", 0, 0
 
@@ -29,8 +29,10 @@ class Strays:
         if not kept.all():
             rest = batch.where(~kept)
             filled = rest.filled(self._block.columns)
-            strays, are_timed = rest.where(filled), timed[~kept][filled]
-            for line, row, has_time in zip(strays.lines.tolist(), strays.rows(), are_timed, strict=True):
+            malformed, are_timed = rest.where(filled), timed[~kept][filled]
+            for line, row, has_time in zip(
+                malformed.lines.tolist(), malformed.rows(), are_timed, strict=True
+            ):
                 (self._short if has_time else self._untimed)(line, row)
         if self._doubt and (batch.lines[kept] > self._doubt_line).any():
             raise InputError(self._doubt)
@@ -40,7 +42,7 @@ class Strays:
         if self._doubt:
             raise InputError(self._doubt)
         self._suspect(line, f"{len(row)} cells where other rows have {self._block.width}; mend or remove it")
-        self._tally.add("Skipped, a last row that is cut short", 1, self._table.at(line))
+        self._report.add("Skipped, a last row that is cut short", 1, self._table.at(line))
 
     def _untimed(self, line: int, row: list[str]) -> None:
         block = self._block
@@ -55,14 +57,14 @@ class Strays:
             if self._sums > _MOST_SUMS or (numbers and (time[:1].isdigit() or kind_of(time) is Kind.STAMP)):
                 raise InputError(self._doubt)
         first = next(filter(None, cells.values()))
-        self._tally.add("Skipped, rows with no time", 1, f"{self._table.at(line)}: {quote(first)}")
+        self._report.add("Skipped, rows with no time", 1, f"{self._table.at(line)}: {quote(first)}")
 
     def _suspect(self, line: int, problem: str) -> None:
         if not self._doubt:
             self._doubt_line, self._doubt = line, f"{self._table.at(line)}: {problem}"
 
 
-def check_nameless(table: Table, batch: Batch, column: int, tally: Tally) -> None:
+def check_nameless(table: Table, batch: Batch, column: int, report: ImportReport) -> None:
     """A number under no name means that the names, or that row's cells, have slipped."""
     rows = batch.where(batch.filled([column]))
     cells = as_text(rows.column(column)).to_pylist()
@@ -73,4 +75,4 @@ def check_nameless(table: Table, batch: Batch, column: int, tally: Tally) -> Non
                 "name the column, or look for a stray separator"
             )
     if cells:
-        tally.add("Skipped, text under no name", len(cells), f"{table.at(rows.lines[0])}: {quote(cells[0])}")
+        report.add("Skipped, text under no name", len(cells), f"{table.at(rows.lines[0])}: {quote(cells[0])}")

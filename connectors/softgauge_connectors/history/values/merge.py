@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Table
-from softgauge_connectors.history.report import Tally, quote
+from softgauge_connectors.history.report import ImportReport, quote
 from softgauge_connectors.history.times.stamps import NO_OFFSET, Stamps, Times
 from softgauge_connectors.history.times.zones import as_written, to_utc
 from softgauge_connectors.history.values.numbers import NO_READING, settle_states
@@ -39,7 +39,7 @@ class Track:
         for column, array in zip(self._columns, arrays, strict=True):
             column += array.data
 
-    def finish(self, table: Table, zone: ZoneInfo | None, tally: Tally) -> list[tuple[str, Piece]]:
+    def finish(self, table: Table, zone: ZoneInfo | None, report: ImportReport) -> list[tuple[str, Piece]]:
         kinds = [np.int64, np.int16, np.uint32] + [np.float64] * len(self.tags)
         arrays = [np.frombuffer(column, kind) for column, kind in zip(self._columns, kinds, strict=True)]
         self._columns = []
@@ -54,7 +54,7 @@ class Track:
                 return table.at(lines[local][row])
 
             time[local] = (
-                to_utc(time[local], zone, place, tally) if zone else as_written(time[local], place, tally)
+                to_utc(time[local], zone, place, report) if zone else as_written(time[local], place, report)
             )
         pieces = []
         for tag in self.tags:
@@ -64,12 +64,12 @@ class Track:
         return pieces
 
 
-def merge(tag: str, pieces: list[Piece], tally: Tally) -> Series:
+def merge(tag: str, pieces: list[Piece], report: ImportReport) -> Series:
     """Of readings with one time, keep the first good one."""
     time, value = pieces[0].time, pieces[0].value
     if len(pieces) > 1:
         time, value = np.concatenate([p.time for p in pieces]), np.concatenate([p.value for p in pieces])
-    value = settle_states(tag, value, tally)
+    value = settle_states(tag, value, report)
     if (time[1:] <= time[:-1]).any():
         order = np.lexsort((np.isnan(value), time))
         time, value = time[order], value[order]
@@ -93,6 +93,6 @@ def merge(tag: str, pieces: list[Piece], tally: Tally) -> Series:
                 "look for lost seconds, a lost AM or PM, or two tags with one name"
             )
         for what, flags in (("the same value", ~first & ~differs), ("another value", differs)):
-            tally.add(f"Skipped, a time repeated with {what}", int(flags.sum()), place(int(flags.argmax())))
+            report.add(f"Skipped, a time repeated with {what}", int(flags.sum()), place(int(flags.argmax())))
         time, value = time[first], value[first]
     return Series(np.ascontiguousarray(time), np.ascontiguousarray(value), ~np.isnan(value))

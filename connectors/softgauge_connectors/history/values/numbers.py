@@ -12,7 +12,7 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Columns, Mask, Table, as_mask, as_text
 from softgauge_connectors.history.layout.patterns import STATE, STATES_OFF, STATES_ON, UNIT_PATTERN
 from softgauge_connectors.history.options import DecimalMark, Options
-from softgauge_connectors.history.report import Tally, quote
+from softgauge_connectors.history.report import ImportReport, quote
 
 NO_READING = np.inf
 ON, OFF = 1e-300, -1e-300
@@ -36,13 +36,13 @@ _RESPELLINGS = {
 }
 
 
-def settle_states(tag: str, values: NDArray[np.float64], tally: Tally) -> NDArray[np.float64]:
+def settle_states(tag: str, values: NDArray[np.float64], report: ImportReport) -> NDArray[np.float64]:
     """Among a meter's numbers, `Off` or `Open` is a fault, and no measurement of 0 or 1."""
     if not (states := abs(values) == ON).any():
         return values
     digital = np.isin(values[~np.isnan(values)], (0, 1, ON, OFF)).all()
     what = "Read as 1 and 0, states such as On and Off" if digital else "Bad, a state among measurements"
-    tally.add(what, int(states.sum()), quote(tag))
+    report.add(what, int(states.sum()), quote(tag))
     return np.where(states, values == ON if digital else np.nan, values)
 
 
@@ -72,8 +72,8 @@ def _proves(cells: pa.Array, mark: DecimalMark) -> bool:
 class NumberReader:
     """Reads a table's values. It looks through the table for the decimal mark only if it has to."""
 
-    def __init__(self, table: Table, options: Options, columns: Columns, tally: Tally) -> None:
-        self._table, self._given, self._columns, self._tally = table, options.decimal, columns, tally
+    def __init__(self, table: Table, options: Options, columns: Columns, report: ImportReport) -> None:
+        self._table, self._given, self._columns, self._report = table, options.decimal, columns, report
         self._proven: set[DecimalMark] | None = None
 
     def read(self, cells: pa.Array, lines: NDArray[np.uint32]) -> NDArray[np.float64]:
@@ -89,7 +89,7 @@ class NumberReader:
         if bad.any():
             text = np.isnan(values)
             for what, flags in (("not a number", text & ~blank), ("a filler such as 1e30", bad & ~text)):
-                self._tally.add(f"Bad, {what}", int(flags.sum()), self._first(cells, lines, flags))
+                self._report.add(f"Bad, {what}", int(flags.sum()), self._first(cells, lines, flags))
             values[bad], values[blank] = np.nan, NO_READING
         return np.asarray(values)
 

@@ -7,8 +7,8 @@ import numpy as np
 from softgauge_models.arrays import Bools
 from softgauge_models.history import History
 from softgauge_models.networks.fine_tuning import gains
-from softgauge_models.networks.fine_tuning.comparison import HOUR, Contest, heaviest, spoiled
-from softgauge_models.networks.fitting import Schedule, fit
+from softgauge_models.networks.fine_tuning.comparison import HOUR, Comparison, heaviest, spoiled
+from softgauge_models.networks.fitting import Optimisation, fit
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.samples import measure_scales, origins_within, usable
 
@@ -27,7 +27,7 @@ NARROW_WIN = 0.03
 UNEXPLAINED = 1.8
 
 
-def taught(serving: Network, history: History, truths: Bools, seed: int, device: str) -> Network:
+def fine_tuned(serving: Network, history: History, truths: Bools, seed: int, device: str) -> Network:
     """Give a copy that has learned from the recent origins and from older ones, replayed at random."""
     rows, random = gains.restate(history, serving.gain_changes), np.random.default_rng(seed)
     # An input that was flat or absent in training is read from the first fine-tune that sees it move.
@@ -36,14 +36,14 @@ def taught(serving: Network, history: History, truths: Bools, seed: int, device:
     framing = replace(serving.framing, scales=scales)
     origins = origins_within(truths, serving.horizon)
     chosen = np.concatenate([origins[-RECENT:], random.choice(origins, REPLAYED)])
-    schedule = Schedule.of(framing.design, STEPS, len(origins), serving.horizon)
+    schedule = Optimisation.of(framing.design, STEPS, len(origins), serving.horizon)
     schedule = replace(schedule, learning_rate=PACE * schedule.learning_rate)
     examples = framing.examples(rows, chosen, truths, random)
     module = fit(serving.module, examples, schedule, seed=seed, device=device)
     return Network(framing, module, serving.gain_changes)
 
 
-def regained(serving: Network, history: History, truths: Bools, usual_error: float) -> Network | None:
+def with_new_gains(serving: Network, history: History, truths: Bools, usual_error: float) -> Network | None:
     """Give a copy with new input gains, if the last hours show that they have changed for good."""
     framing, horizon, inputs = serving.framing, serving.horizon, history.rows.shape[1] - 1
     if not inputs:
@@ -61,7 +61,7 @@ def regained(serving: Network, history: History, truths: Bools, usual_error: flo
     since = since[since >= recent[start]]
     if len(since) < spoiled(horizon) + 1.5 * HOUR:
         return None
-    record = Contest.between(candidate, serving, history, since, good)
+    record = Comparison.between(candidate, serving, history, since, good)
     fitted = record.without(slice(np.searchsorted(since, recent[-1], side="right"), None))
     # Chance wins shrink as the root of the evidence, so past three hours a smaller one is clear.
     clear = fitted.wins_by(CLEAR_WIN * min(1, 3 * HOUR / len(fitted.newer)) ** 0.5)

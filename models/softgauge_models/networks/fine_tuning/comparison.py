@@ -50,7 +50,7 @@ def suspect(network: Network, history: History) -> Bools:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     """The errors, origin by origin, of a network and of the one that it replaces."""
 
     newer: Floats
@@ -59,7 +59,7 @@ class Contest:
     @classmethod
     def between(
         cls, newer: Network, older: Network, history: History, origins: Ints, truths: Bools
-    ) -> "Contest":
+    ) -> "Comparison":
         return cls(score(newer, history, origins, truths), score(older, history, origins, truths))
 
     def loses_by(self, share: float) -> bool:
@@ -68,8 +68,8 @@ class Contest:
     def wins_by(self, share: float) -> bool:
         return bool(self.newer.sum() < (1 - share) * self.older.sum())
 
-    def without(self, run: slice) -> "Contest":
-        return Contest(np.delete(self.newer, run), np.delete(self.older, run))
+    def without(self, run: slice) -> "Comparison":
+        return Comparison(np.delete(self.newer, run), np.delete(self.older, run))
 
     def __str__(self) -> str:
         return f"{self.newer.mean():.4g} against {self.older.mean():.4g}"

@@ -13,7 +13,7 @@ from torch import nn
 
 from softgauge_models.arrays import Floats
 from softgauge_models.history import History
-from softgauge_models.networks.samples import Examples
+from softgauge_models.networks.samples import Samples
 
 SHORTEST = 90
 """The fewest origins from which gains are estimated."""
@@ -41,7 +41,7 @@ def restate(history: History, changes: tuple[GainChange, ...]) -> Floats:
     return rows
 
 
-def estimate(module: nn.Module, examples: Examples, inputs: int) -> tuple[int, Floats]:
+def estimate(module: nn.Module, examples: Samples, inputs: int) -> tuple[int, Floats]:
     """Give the example from which new gains best explain the errors, and each input's factor.
 
     An input's effect is what the forecast loses when that input is held still. The errors are regressed on

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from softgauge.config.control import SIGNS, ControlSettings
-from softgauge.engine.control.process_model import Knowledge
+from softgauge.engine.control.process_model import ProcessModel
 from softgauge_connectors.errors import InputError
 from softgauge_models.arrays import Bools, Floats, Ints, State
 from softgauge_models.control.advice import Advisor, Situation
-from softgauge_models.control.bias_correction import Trim
+from softgauge_models.control.bias_correction import BiasCorrection
 from softgauge_models.control.response import Response
 
 WITHHELD = {
@@ -26,7 +26,7 @@ WITHHELD = {
 
 
 @dataclass(frozen=True)
-class Advice:
+class AdviceBatch:
     """For each row: the value (NaN to hold), whether a limit shaped it, and a key of `WITHHELD` or ""."""
 
     value: Floats
@@ -41,7 +41,7 @@ class Loop:
         self.settings, self._horizon = settings, horizon
         self._columns = {tag: column for column, tag in enumerate(tags)}
         self._advisor = Advisor(*settings.limits, settings.max_move)
-        self._know(Knowledge(settings, tags, period, horizon, settings.limits))
+        self._use(ProcessModel(settings, tags, period, horizon, settings.limits))
 
     @property
     def response(self) -> Response | None:
@@ -53,35 +53,37 @@ class Loop:
 
     def identify(self, table: Floats, learnable: Bools) -> None:
         """Find the response in these rows. If they cannot tell, an earlier one stands."""
-        self._know(self._knowledge.learn(table, learnable))
+        self._use(self._model.learn(table, learnable))
 
     def describe(self) -> dict[str, Any]:
-        return self._knowledge.describe()
+        return self._model.describe()
 
     def take_over(self, old: "Loop") -> None:
         """Carry on from the advice that another loop gave last, so that a rebuilt sensor makes no jump."""
         self._advisor.restore(old._advisor.state())
 
     def state(self) -> State:
-        return self._knowledge.state() | self._advisor.state() | self._trim.state()
+        return self._model.state() | self._advisor.state() | self._correction.state()
 
     def restore(self, state: State) -> None:
-        self._know(self._knowledge.restored(state))
+        self._use(self._model.restored(state))
         self._advisor.restore(state)
-        self._trim.restore(state)
+        self._correction.restore(state)
 
     def effect(self, table: Floats, count: int) -> Floats | None:
         """Give the input's effect at each of the last `count` rows, and with it held at each step ahead."""
         return self._process.control.effect(table, count, self._horizon) if self._process else None
 
-    def blind(self, table: Floats, count: int) -> Bools:
+    def input_missing(self, table: Floats, count: int) -> Bools:
         """Mark where the input has lately been missing, so that its effect is a guess."""
-        return self._process.blind(table, count) if self._process else np.zeros(count, np.bool_)
+        return self._process.input_missing(table, count) if self._process else np.zeros(count, np.bool_)
 
-    def advise(self, table: Floats, paths: Floats, good: Bools, running_for: Ints, bias: Floats) -> Advice:
+    def advise(
+        self, table: Floats, paths: Floats, good: Bools, running_for: Ints, bias: Floats
+    ) -> AdviceBatch:
         """Advise for the next rows. `bias` is what the laboratory reads above the meter."""
         count, process, settings = len(paths), self._process, self.settings
-        advice = Advice(np.full(count, np.nan), np.zeros(count, np.bool_), ["not_identified"] * count)
+        advice = AdviceBatch(np.full(count, np.nan), np.zeros(count, np.bool_), ["not_identified"] * count)
         if process is None:
             return advice
         step = min(process.aim, self._horizon)
@@ -90,9 +92,9 @@ class Loop:
         inputs = process.control.values(table, count).tolist()
         for i, row in enumerate(table[-count:].tolist()):
             forecast = paths[i, step - 1] - effects[i][-1] if good[i] else math.nan
-            trim = self._trim.update(row[0] - effects[i][0], float(forecast))
+            trim = self._correction.update(row[0] - effects[i][0], float(forecast))
             setpoint = self._read(row, settings.setpoint) - (bias[i] if settings.scale == "lab" else 0)
-            wanted = inputs[i] + float(setpoint - trim - aimed[i]) / process.leverage
+            wanted = inputs[i] + float(setpoint - trim - aimed[i]) / process.step_gain
             if not good[i]:
                 withheld = "not_good"
             elif running_for[i] <= process.control.response.dead_time:
@@ -125,9 +127,9 @@ class Loop:
                     f"values[{i}] is {value:g}, outside the limits of {input}, [{low:g}, {high:g}]"
                 )
 
-    def _know(self, knowledge: Knowledge) -> None:
-        self._knowledge, self._process = knowledge, knowledge.process
-        self._trim = Trim(min(self._process.aim, self._horizon) if self._process else 1)
+    def _use(self, model: ProcessModel) -> None:
+        self._model, self._process = model, model.process
+        self._correction = BiasCorrection(min(self._process.aim, self._horizon) if self._process else 1)
 
     def _read(self, row: list[float], source: str | float) -> float:
         return row[self._columns[source]] if isinstance(source, str) else source

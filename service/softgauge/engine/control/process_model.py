@@ -7,32 +7,32 @@ from typing import Any, Self
 import numpy as np
 
 from softgauge.config.control import SIGNS, ControlSettings
-from softgauge_connectors.times import spell_duration
+from softgauge_connectors.times import format_duration
 from softgauge_models.arrays import Bools, Floats, State
-from softgauge_models.control.process import Cause, Gauge, Process
-from softgauge_models.control.response import Given, Response
+from softgauge_models.control.process import InputFilter, InputModel, Process
+from softgauge_models.control.response import Overrides, Response
 from softgauge_models.errors import DataError
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class ProcessModel:
     """The last identification that succeeded, and why a later one failed. The config's values win."""
 
     settings: ControlSettings
     tags: tuple[str, ...]
     period: int
     horizon: int
-    worked: tuple[float, float]
+    operating_range: tuple[float, float]
     """The input's range when the members were trained. New `limits` must not shift its effect."""
     response: Response | None = None
-    others: tuple[Cause, ...] = ()
+    others: tuple[InputModel, ...] = ()
     intervals: Floats = field(default_factory=lambda: np.empty((0, 2)))
     doubt: str = "the sensor has not been trained yet"
 
     @property
-    def given(self) -> Given:
+    def given(self) -> Overrides:
         settings, sign = self.settings, SIGNS[self.settings.direction]
-        return Given(
+        return Overrides(
             sign,
             None if settings.gain is None else sign * abs(settings.gain),
             None if settings.dead_time is None else round(settings.dead_time / self.period),
@@ -48,14 +48,20 @@ class Knowledge:
         )
         if gain is None or dead_time is None or gain * given.sign < 0:
             return None
-        return Process(Cause(self._gauge, Response(gain, dead_time, lag), sum(self.worked) / 2), self.others)
+        return Process(
+            InputModel(self._gauge, Response(gain, dead_time, lag), sum(self.operating_range) / 2),
+            self.others,
+        )
 
     @property
-    def _gauge(self) -> Gauge:
+    def _gauge(self) -> InputFilter:
         settings = self.settings
-        low, high = min(self.worked[0], settings.limits[0]), max(self.worked[1], settings.limits[1])
+        low, high = (
+            min(self.operating_range[0], settings.limits[0]),
+            max(self.operating_range[1], settings.limits[1]),
+        )
         jump = float(np.clip(4 * settings.max_move, (high - low) / 10, (high - low) / 2))
-        return Gauge(self.tags.index(settings.input), low, high, jump)
+        return InputFilter(self.tags.index(settings.input), low, high, jump)
 
     def learn(self, table: Floats, learnable: Bools) -> Self:
         from softgauge_models.control.identification import identify  # scipy.signal would slow each start
@@ -63,7 +69,7 @@ class Knowledge:
         settings = self.settings
         gauges = {tag: _usual(table[learnable], column) for column, tag in enumerate(self.tags)}
         moved = gauges[settings.input]
-        new = replace(self, worked=(moved.low, moved.high)) if moved else self
+        new = replace(self, operating_range=(moved.low, moved.high)) if moved else self
         own = (self.tags[0], settings.input, settings.setpoint, settings.input_setpoint, settings.mode)
         others = {tag: gauge for tag, gauge in gauges.items() if gauge and tag not in own}
         columns = {tag: gauge.values(table) for tag, gauge in others.items()}
@@ -76,14 +82,14 @@ class Knowledge:
         if self.response and _looseness(found.intervals) > max(_looseness(self.intervals), 1.3):
             return replace(new, doubt="the gain is less certain than it was")
         causes = tuple(
-            Cause(others[tag], response, others[tag].low) for tag, response in found.others.items()
+            InputModel(others[tag], response, others[tag].low) for tag, response in found.others.items()
         )
         return replace(new, response=found.response, others=causes, intervals=found.intervals, doubt="")
 
     def state(self) -> State:
         """Other inputs are kept by their tags, since a new constraint or running condition moves columns."""
         saved = {
-            "worked": self.worked,
+            "worked": self.operating_range,
             "response": self.response and astuple(self.response),
             "others": {self.tags[cause.gauge.column]: astuple(cause) for cause in self.others},
             "intervals": self.intervals.tolist(),
@@ -94,13 +100,13 @@ class Knowledge:
     def restored(self, state: State) -> Self:
         saved = json.loads(state["knowledge"].tobytes())
         others = tuple(
-            Cause(Gauge(self.tags.index(tag), *gauge[1:]), Response(*response), neutral)
+            InputModel(InputFilter(self.tags.index(tag), *gauge[1:]), Response(*response), neutral)
             for tag, (gauge, response, neutral) in saved["others"].items()
             if tag in self.tags
         )
         return replace(
             self,
-            worked=tuple(saved["worked"]),
+            operating_range=tuple(saved["worked"]),
             response=saved["response"] and Response(*saved["response"]),
             others=others,
             intervals=np.array(saved["intervals"]),
@@ -127,21 +133,21 @@ class Knowledge:
                 "interval": None if interval is None else (interval * scales[i]).tolist(),
                 "source": source,
             }
-            spell = self._spell if i else "{:.3g}".format
-            basis = source if interval is None else " to ".join(map(spell, interval))
-            said.append(f"{names[i].replace('_', ' ')} {spell(value)} ({basis})")
+            format = self._format if i else "{:.3g}".format
+            basis = source if interval is None else " to ".join(map(format, interval))
+            said.append(f"{names[i].replace('_', ' ')} {format(value)} ({basis})")
         summary = f"The effect of {name} on {self.tags[0]}: {', '.join(said)}."
         if self.response and self.doubt:
             summary += f" It is kept from an earlier training, since in the newest history {self.doubt}."
         return described | {"step_test": None, "summary": summary}
 
-    def _spell(self, rows: float) -> str:
+    def _format(self, rows: float) -> str:
         unit, size = ("min", 60_000) if self.period >= 60_000 else ("s", 1000)
         return f"{rows * self.period / size:.3g} {unit}"
 
     def _step_test(self) -> str:
         name, (low, high) = self.settings.input, self.settings.limits
-        hold = spell_duration(max(3 * self.horizon, 45) * self.period)
+        hold = format_duration(max(3 * self.horizon, 45) * self.period)
         return (
             f"A step test would tell: with the loop in manual and the feed steady, move {name} up and down "
             f"by {(high - low) / 6:.2g} in turn, 16 times, holding each for {hold} or until {self.tags[0]} "
@@ -149,12 +155,12 @@ class Knowledge:
         )
 
 
-def _usual(table: Floats, column: int) -> Gauge | None:
+def _usual(table: Floats, column: int) -> InputFilter | None:
     values = table[np.isfinite(table[:, column]), column]
     if not len(values):
         return None
     low, high = np.percentile(values, [1, 99]).tolist()
-    return Gauge(column, low, high, high - low)
+    return InputFilter(column, low, high, high - low)
 
 
 def _looseness(intervals: Floats) -> float:

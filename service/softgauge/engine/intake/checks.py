@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from softgauge.config.tag import TagSettings
-from softgauge.engine.intake.grid import Cells
+from softgauge.engine.intake.grid import GridRows
 from softgauge.reasons import Reason
 from softgauge_models.arrays import Bools, Floats, Ints, kernel
 
@@ -40,7 +40,7 @@ class Checks:
         self._state = np.zeros((len(tags), _UNSEEN + 1))
         self._state[:, [_RAW, _USUAL_RUN, _UNSEEN]] = np.nan, 1, np.inf
 
-    def apply(self, cells: Cells, running: Bools) -> Bools:
+    def apply(self, cells: GridRows, running: Bools) -> Bools:
         """Mask faulty cells in place. Give the rows whose target may be starting to freeze."""
         suspect = np.zeros(len(running), np.bool_)
         _check(cells.table, cells.faults, running, self._rules, self._memory, self._state, suspect)

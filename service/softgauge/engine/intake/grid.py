@@ -17,7 +17,7 @@ _TIME, _VALUE, _FAULT, _GOOD_AT = range(4)
 
 
 @dataclass(frozen=True)
-class Cells:
+class GridRows:
     """Closed rows. `table` and `faults` have a column for each tag."""
 
     stamps: Ints
@@ -33,10 +33,10 @@ class Grid:
     """An empty row repeats a tag's last reading, or its fault, for up to `max_age`.
 
     A late reading changes no closed row, though later empty rows may repeat it. Of two readings with
-    one time, the first stands. After `reach` rows without any reading, the grid jumps to the next one.
+    one time, the first stands. After `longest_gap` rows without any reading, the grid jumps to the next one.
     """
 
-    def __init__(self, tags: Sequence[TagSettings], period: int, reach: int) -> None:
+    def __init__(self, tags: Sequence[TagSettings], period: int, longest_gap: int) -> None:
         self.period = period
         self.closed: int | None = None
         """The stamp of the newest closed row."""
@@ -45,7 +45,7 @@ class Grid:
             [(*tag.bounds, age, tag.status) for tag, age in zip(tags, ages, strict=True)], dtype=np.float64
         )
         self.max_age = max(ages)
-        self._reach = reach + self.max_age // period
+        self._longest_gap = longest_gap + self.max_age // period
         self._last = np.tile([-np.inf, np.nan, _STALE, np.nan], (len(tags), 1))
         self._loose: list[tuple[int, int, float, bool]] = []
         self._waiting: list[Floats] = []
@@ -57,13 +57,13 @@ class Grid:
         columns = (series.time, np.full(len(series), column), series.value, series.good)
         self._waiting.append(np.column_stack(columns))
 
-    def close(self, until: int) -> Cells:
+    def close(self, until: int) -> GridRows:
         """Close every open row up to the time `until`."""
         last = until // self.period
         readings = self._take(last * self.period)
         stamps = self._stamps(readings[:, 0], last)
         shape = (len(stamps), len(self._rules))
-        cells = Cells(stamps, np.empty(shape), np.empty(shape, np.int64), np.empty(len(stamps)))
+        cells = GridRows(stamps, np.empty(shape), np.empty(shape, np.int64), np.empty(len(stamps)))
         _fill(readings, stamps, self.period, self._rules, self._last, cells.table, cells.faults, cells.age)
         self.closed = int(stamps[-1]) if len(stamps) else self.closed
         return cells
@@ -81,12 +81,12 @@ class Grid:
         return readings[:due]
 
     def _stamps(self, times: Floats, last: int) -> Ints:
-        if self.closed is not None and last - self.closed <= self._reach:
+        if self.closed is not None and last - self.closed <= self._longest_gap:
             return np.arange(self.closed + 1, last + 1)
         starts = np.append(-(-times.astype(np.int64) // self.period), last)
         if self.closed is not None:
             starts = np.append(self.closed + 1, starts[starts > self.closed])
-        lengths = np.minimum(np.diff(starts, append=last + 1), self._reach)
+        lengths = np.minimum(np.diff(starts, append=last + 1), self._longest_gap)
         stamps: Ints = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
         return stamps
 

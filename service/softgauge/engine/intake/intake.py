@@ -9,13 +9,13 @@ from softgauge.config import Config
 from softgauge.engine.intake.checks import Checks
 from softgauge.engine.intake.grid import Grid
 from softgauge.engine.intake.running import PAUSED, RUNNING, Running
-from softgauge.maintenance import Mark
+from softgauge.maintenance import MaintenanceEvent
 from softgauge.reasons import Reason
 from softgauge_models.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Block:
+class CheckedRows:
     """Checked rows. See `Cells` and `Phases` for the fields that come from them."""
 
     stamps: Ints
@@ -36,19 +36,19 @@ class Block:
     def __len__(self) -> int:
         return len(self.stamps)
 
-    def __getitem__(self, span: slice) -> "Block":
+    def __getitem__(self, span: slice) -> "CheckedRows":
         if span.indices(len(self))[:2] == (0, len(self)):
             return self
-        return Block(*(getattr(self, field.name)[span] for field in fields(self)))
+        return CheckedRows(*(getattr(self, field.name)[span] for field in fields(self)))
 
 
 class Intake:
-    def __init__(self, config: Config, sensor: str, reach: int) -> None:
+    def __init__(self, config: Config, sensor: str, longest_gap: int) -> None:
         settings = config.sensors[sensor]
         self.columns = config.columns(sensor)
         tags = [config.tags[name] for name in self.columns]
-        self.grid = Grid(tags, settings.period, reach)
-        self.marks: list[Mark] = []
+        self.grid = Grid(tags, settings.period, longest_gap)
+        self.marks: list[MaintenanceEvent] = []
         """Outages and recalibrations of its columns."""
         self._running = Running(settings, self.columns)
         self._checks = Checks(tags, settings.period, self._running.carry_on)
@@ -60,7 +60,7 @@ class Intake:
             if tag.maintenance
         ]
 
-    def close(self, until: int) -> Block:
+    def close(self, until: int) -> CheckedRows:
         cells = self.grid.close(until)
         stamps, table, faults = cells.stamps, cells.table, cells.faults
         for column, out in self._out_of_service(stamps, table):
@@ -77,7 +77,7 @@ class Intake:
             ):
                 settling[rows] = True
         learnable = (phases.state == RUNNING) & ~(settling | suspect | np.isnan(table[:, 0]))
-        return Block(
+        return CheckedRows(
             stamps,
             table,
             faults,
@@ -102,7 +102,7 @@ class Intake:
             if mark.kind == "outage" and (rows := self._during(mark, 0, stamps)):
                 yield self.columns.index(mark.subject), rows
 
-    def _during(self, mark: Mark, longer: int, stamps: Ints) -> slice | None:
+    def _during(self, mark: MaintenanceEvent, longer: int, stamps: Ints) -> slice | None:
         """Give the rows that hold readings from a mark's span, and `longer` more."""
         first, last = mark.stamps(self.grid.period)
         if not len(stamps) or last + longer < stamps[0]:

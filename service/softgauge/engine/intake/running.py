@@ -65,20 +65,20 @@ def _phases(
 ) -> None:
     stopped, unknown, running_for, culprit = counts[0], counts[1], counts[2], counts[3]
     for row in range(len(table)):
-        failing, blind = -1, -1
+        failing, input_missing = -1, -1
         for rule in range(len(rules)):
             column = int(rules[rule, 0])
             value = table[row, column]
             if np.isnan(value):
-                blind = column
+                input_missing = column
                 continue
             holds = rules[rule, 1] < value < rules[rule, 2] and value != rules[rule, 3]
             held[rule] = held[rule] + 1 if holds else 0
             if not holds or (stopped > bridge and held[rule] <= rules[rule, 4]):
                 failing = column
-        unknown = unknown + 1 if blind >= 0 and failing < 0 else 0
+        unknown = unknown + 1 if input_missing >= 0 and failing < 0 else 0
         stopped = stopped + 1 if failing >= 0 or (unknown and stopped) else 0
-        culprit = failing if failing >= 0 else blind
+        culprit = failing if failing >= 0 else input_missing
         state = RUNNING
         if unknown:
             state = LOST if unknown > carry_on or stopped > bridge else UNKNOWN

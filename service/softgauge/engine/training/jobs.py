@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge.config.sensor import SensorSettings
-from softgauge.engine.buffer import Rows
+from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.forecaster import Forecaster
-from softgauge_models.networks.fine_tuning.gate import Verdict, fine_tune
+from softgauge_models.networks.fine_tuning.gate import GateResult, fine_tune
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.training import train
 
@@ -16,7 +16,7 @@ HELD_OUT_SHARE, HELD_OUT_ROWS = 0.2, 1440
 
 
 @dataclass(frozen=True)
-class Built:
+class TrainingResult:
     network: Network
     forecaster: Forecaster
     until: int
@@ -31,8 +31,8 @@ def rows_needed(settings: SensorSettings) -> int:
 
 
 def build(
-    forecaster: Forecaster, rows: Rows, device: str, progress: Callable[[float], None] | None = None
-) -> Built:
+    forecaster: Forecaster, rows: BufferedRows, device: str, progress: Callable[[float], None] | None = None
+) -> TrainingResult:
     """Identify the loop, train a network from nothing, and warm the blend on a tail that it never saw.
 
     `forecaster` is a detached one. Its loop keeps its response if these rows cannot give one.
@@ -41,7 +41,7 @@ def build(
     return _train(forecaster, rows, device, progress)
 
 
-def build_if_identified(forecaster: Forecaster, rows: Rows, device: str) -> Built | None:
+def build_if_identified(forecaster: Forecaster, rows: BufferedRows, device: str) -> TrainingResult | None:
     """Build anew only if the loop's response, which was unknown, can now be told."""
     enough = rows.learnable.sum() >= rows_needed(forecaster.settings)
     return _train(forecaster, rows, device, None) if enough and _identify(forecaster, rows) else None
@@ -49,18 +49,18 @@ def build_if_identified(forecaster: Forecaster, rows: Rows, device: str) -> Buil
 
 def tune(
     forecaster: Forecaster,
-    rows: Rows,
+    rows: BufferedRows,
     device: str,
     serving: Network,
     previous: Network | None,
     since: int,
     seed: int,
-) -> Verdict:
+) -> GateResult:
     history = forecaster.history(rows)
     return fine_tune(serving, history, previous=previous, promoted_at=since, seed=seed, device=device)
 
 
-def _identify(forecaster: Forecaster, rows: Rows) -> bool:
+def _identify(forecaster: Forecaster, rows: BufferedRows) -> bool:
     if forecaster.loop is None:
         return False
     forecaster.loop.identify(rows.last(len(rows)), rows.learnable)
@@ -68,8 +68,8 @@ def _identify(forecaster: Forecaster, rows: Rows) -> bool:
 
 
 def _train(
-    forecaster: Forecaster, rows: Rows, device: str, progress: Callable[[float], None] | None
-) -> Built:
+    forecaster: Forecaster, rows: BufferedRows, device: str, progress: Callable[[float], None] | None
+) -> TrainingResult:
     settings = forecaster.settings
     learnable = np.flatnonzero(rows.learnable)
     held_out = min(int(HELD_OUT_SHARE * len(learnable)), HELD_OUT_ROWS)
@@ -87,4 +87,4 @@ def _train(
     forecaster.replay(rows[:split], 0, None)
     forecaster.replay(rows, split, network)
     why = f"Trained on {len(learnable) - held_out:,} periods; the blend was warmed on the next {held_out:,}."
-    return Built(network, forecaster, int(rows.stamps[-1]), why)
+    return TrainingResult(network, forecaster, int(rows.stamps[-1]), why)

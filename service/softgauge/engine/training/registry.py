@@ -11,7 +11,7 @@ Outcome = Literal["trained", "promoted", "refused", "rolled_back", "skipped", "f
 
 
 @dataclass(frozen=True)
-class Attempt:
+class JobRecord:
     """The end of one training job."""
 
     time: int
@@ -36,7 +36,7 @@ class Versions:
     paused: bool = False
 
 
-class Shelf:
+class ModelRegistry:
     """The versions, with the networks of the two that may be needed at once."""
 
     def __init__(self) -> None:

@@ -6,11 +6,11 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from typing import Any
 
-from softgauge.engine.buffer import Rows
+from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.forecaster import Forecaster
-from softgauge.engine.training.jobs import Built, build, build_if_identified, rows_needed, tune
-from softgauge.engine.training.registry import Attempt, Outcome, Shelf
-from softgauge_models.networks.fine_tuning.gate import Verdict
+from softgauge.engine.training.jobs import TrainingResult, build, build_if_identified, rows_needed, tune
+from softgauge.engine.training.registry import JobRecord, ModelRegistry, Outcome
+from softgauge_models.networks.fine_tuning.gate import GateResult
 
 DELAY = 5
 """Rows from the start of a fine-tune to its effect."""
@@ -40,12 +40,12 @@ class Schedule:
     """Whether someone has asked for a network from nothing."""
 
 
-class Learning:
+class TrainingScheduler:
     def __init__(self, name: str, forecaster: Forecaster, trainer: Trainer) -> None:
         self.forecaster = forecaster
-        self.shelf = Shelf()
+        self.registry = ModelRegistry()
         self.schedule = Schedule()
-        self.attempts: list[Attempt] = []
+        self.jobs: list[JobRecord] = []
         """Ended jobs, until someone takes them."""
         self._settings, self._trainer = forecaster.settings, trainer
         self._every = self._settings.rows(self._settings.fine_tune_every)
@@ -63,20 +63,20 @@ class Learning:
         """The schedule to checkpoint: a running job is lost with the process, so it has not had its turn."""
         return replace(self.schedule, slot=None, truth=0) if self._job else self.schedule
 
-    def turn(self, stamp: int, vetted: Callable[[], Rows], *, idle: bool = False) -> int:
+    def tick(self, stamp: int, training_rows: Callable[[], BufferedRows], *, idle: bool = False) -> int:
         """Act before the row `stamp`, and give the stamp of the next row before which to act.
 
         No fine-tune starts in a long stop or gap, since not all of those rows are visited.
         """
         if self._job and stamp >= self._due and (self._trainer.wait or self._job.done()):
-            self._finish(stamp, vetted)
-        if not self._job and not self.shelf.versions.pinned:
-            if self.shelf.network is None or self.schedule.rebuild:
-                self._start_build(stamp, vetted)
+            self._finish(stamp, training_rows)
+        if not self._job and not self.registry.versions.pinned:
+            if self.registry.network is None or self.schedule.rebuild:
+                self._start_build(stamp, training_rows)
             elif not idle:
-                self._start_fine_tune(stamp, vetted)
+                self._start_fine_tune(stamp, training_rows)
         if self._job and self._trainer.wait and stamp >= self._due:
-            self._finish(stamp, vetted)
+            self._finish(stamp, training_rows)
         if self._job:
             return max(self._due, stamp + 1)
         next_slot = ((stamp + self._stagger) // self._every + 1) * self._every - self._stagger
@@ -88,34 +88,34 @@ class Learning:
             self._job.cancel()
         self._job, self._next_look = None, 0
 
-    def adopt(self, built: Built, stamp: int, rows: Rows) -> None:
+    def adopt(self, result: TrainingResult, stamp: int, rows: BufferedRows) -> None:
         """Serve a network built from nothing, once its forecaster has caught up with `rows`."""
-        start = int(rows.stamps.searchsorted(built.until, side="right"))
-        built.forecaster.replay(rows, start, built.network)
-        if built.forecaster.loop and self.forecaster.loop:
-            built.forecaster.loop.take_over(self.forecaster.loop)
-            self.shelf.versions.kept = []  # older networks learned around another response
-        self.forecaster = built.forecaster
-        self.shelf.promote(built.network, stamp, fresh=True)
-        self.schedule = Schedule((stamp + self._stagger) // self._every, built.until)
-        self._note(stamp, "trained", built.why)
+        start = int(rows.stamps.searchsorted(result.until, side="right"))
+        result.forecaster.replay(rows, start, result.network)
+        if result.forecaster.loop and self.forecaster.loop:
+            result.forecaster.loop.take_over(self.forecaster.loop)
+            self.registry.versions.kept = []  # older networks learned around another response
+        self.forecaster = result.forecaster
+        self.registry.promote(result.network, stamp, fresh=True)
+        self.schedule = Schedule((stamp + self._stagger) // self._every, result.until)
+        self._note(stamp, "trained", result.why)
 
-    def _start_build(self, stamp: int, vetted: Callable[[], Rows]) -> None:
+    def _start_build(self, stamp: int, training_rows: Callable[[], BufferedRows]) -> None:
         if stamp < self._next_look:
             return
         self._next_look = (stamp // LOOK + 1) * LOOK
-        if (rows := vetted()).learnable.sum() >= rows_needed(self._settings):
+        if (rows := training_rows()).learnable.sum() >= rows_needed(self._settings):
             job = self._trainer.executor.submit(build, self.forecaster.detached(), rows, self._trainer.device)
             self._job, self._due = job, stamp
 
-    def _start_fine_tune(self, stamp: int, vetted: Callable[[], Rows]) -> None:
-        versions, schedule, network = self.shelf.versions, self.schedule, self.shelf.network
+    def _start_fine_tune(self, stamp: int, training_rows: Callable[[], BufferedRows]) -> None:
+        versions, schedule, network = self.registry.versions, self.schedule, self.registry.network
         submit, device = self._trainer.executor.submit, self._trainer.device
         slot = (stamp + self._stagger) // self._every
         new_slot, schedule.slot = slot != schedule.slot, slot
         if network is None or versions.paused or not new_slot:
             return
-        rows = vetted()
+        rows = training_rows()
         truths = rows.stamps[rows.learnable]
         if not len(truths) or truths[-1] <= schedule.truth:
             return
@@ -124,33 +124,35 @@ class Learning:
         if loop and loop.response is None and slot % IDENTIFY_EVERY == 0:
             self._job = submit(build_if_identified, self.forecaster.detached(), rows, device)
             return
-        previous, seed = self.shelf.networks.get(versions.previous), (self._settings.seed + slot) % 2**31
+        previous, seed = self.registry.networks.get(versions.previous), (self._settings.seed + slot) % 2**31
         self._job = submit(
             tune, self.forecaster.detached(), rows, device, network, previous, versions.since, seed
         )
 
-    def _finish(self, stamp: int, vetted: Callable[[], Rows]) -> None:
+    def _finish(self, stamp: int, training_rows: Callable[[], BufferedRows]) -> None:
         assert self._job
         job, self._job = self._job, None
         try:
-            result: Built | Verdict | None = job.result()
+            result: TrainingResult | GateResult | None = job.result()
         except Exception as error:
             self._next_look, self.schedule.rebuild = stamp + self._every, False
             self._note(stamp, "failed", str(error) or type(error).__name__)
             return
-        shelf = self.shelf
+        registry = self.registry
         if result is None:
             self._note(stamp, "skipped", "The history still cannot tell the control input's effect.")
-        elif isinstance(result, Built):
-            self.adopt(result, stamp, vetted())
+        elif isinstance(result, TrainingResult):
+            self.adopt(result, stamp, training_rows())
         else:
             if result.network:
-                shelf.promote(result.network, stamp)
+                registry.promote(result.network, stamp)
             elif result.outcome == "rolled_back":
-                shelf.serve(shelf.versions.previous, shelf.networks[shelf.versions.previous], stamp)
+                registry.serve(
+                    registry.versions.previous, registry.networks[registry.versions.previous], stamp
+                )
             self._note(stamp, result.outcome, result.why)
 
     def _note(self, stamp: int, outcome: Outcome, why: str) -> None:
-        self.attempts.append(
-            Attempt(stamp * self._settings.period, outcome, self.shelf.versions.serving, why)
+        self.jobs.append(
+            JobRecord(stamp * self._settings.period, outcome, self.registry.versions.serving, why)
         )
