@@ -16,9 +16,9 @@ import pandas as pd
 import torch
 
 from softgauge.backtest.evidence import block_length, gain, later
-from softgauge.backtest.run import ForecastsFile, run_backtest
-from softgauge.engine.replay import trained_before
-from softgauge_models.ensemble import baselines, blend
+from softgauge.backtest.forecasts_table import write_forecasts
+from softgauge.backtest.run import backtest_sensors
+from softgauge_models.ensemble import blend
 from softgauge_models.members import linear, rescaled, ripple, smoother
 from tests.models.ensemble_runs import outlook_of
 from tests.service.histories import STARTS, load, member_rows
@@ -28,9 +28,9 @@ from tests.support import DATA
 
 def backtest(plant, forecasts):
     config, name, readings, start = load(plant)
-    sensor = trained_before(config, name, readings, start)
-    with ForecastsFile(forecasts, list(sensor.forecaster.ensemble.names)) as file:
-        return run_backtest(config, sensor, readings, file, lambda _: None)
+    results = backtest_sensors(config, [name], readings, start)
+    write_forecasts(forecasts, results)
+    return results[0]
 
 
 def format(result):
@@ -117,18 +117,18 @@ def peers():
         washery(Path(folder) / "forecasts.csv")
 
 
-def tempers(**changes):
-    return patch.dict(baselines.RIDGES, {k: replace(v, **changes) for k, v in baselines.RIDGES.items()})
+def ridges(**changes):
+    return patch.dict(linear.RIDGES, {k: replace(v, **changes) for k, v in linear.RIDGES.items()})
 
 
 WITHOUT = {
     "carrying on the ripple": lambda: patch.object(ripple, "FEWEST", np.inf),
     "mixing four smoothing rates": lambda: patch.object(smoother, "RATES", np.full(4, 0.2)),
-    "return to the usual level": lambda: tempers(reads_levels=False),
+    "return to the usual level": lambda: ridges(reads_levels=False),
     "clipped errors": lambda: patch.object(linear, "HUBER", 1e9),
-    "several shrinkages": lambda: tempers(shrinkage=0.01, prior_strength=400),
-    "rescaling": lambda: patch.object(rescaled, "DOUBT", 1e18),
-    "learned weights": lambda: patch.object(blend, "EAGERNESS", 0.0),
+    "several shrinkages": lambda: ridges(shrinkage=0.01, prior_strength=400),
+    "rescaling": lambda: patch.object(rescaled, "PRIOR_STRENGTH", 1e18),
+    "learned weights": lambda: patch.object(blend, "LEARNING_RATE", 0.0),
     "doubting a member that lags": lambda: patch.object(blend, "LAGGING", np.inf),
 }
 

@@ -69,7 +69,7 @@ def compare(plant, minutes, fine_tune_every):
     for name, changes in variants.items():
         twin = copy.deepcopy(plant)
         advised = Advised(twin, HISTORY, fine_tune_every=fine_tune_every, **changes)
-        result, found = run(twin, advised, minutes), advised.sensor.forecaster.loop.response
+        result, found = run(twin, advised, minutes), advised.response
         given = np.isfinite(result.advice[np.isfinite(result.error)]).mean()
         response = f"gain {found.gain:.3g}, dead time {found.dead_time}" if found else "no response"
         lines.append(f"{line(name, result, pi)}  advised {given:.1%}; {response}")

@@ -12,7 +12,7 @@ import torch
 
 from benchmarks.plain import AshStack, DeLstm
 from benchmarks.plants import prepare, simulated, site_readings, write_site
-from softgauge.engine.replay import in_process
+from softgauge.engine.training.trainer import in_process
 from softgauge.store import Store
 from softgauge.store.checkpoints import load_sensor
 from softgauge_connectors.reading import Reading
@@ -35,7 +35,7 @@ def cycle(sensor, readings):
         sensor.add(reading)
     for issued in sensor.advance(readings[0].time, learn=False):
         assert issued.forecast(0).record("%", 0).value is not None
-    sensor.forecaster.ensemble.scores()
+    sensor.status()
 
 
 def live(sensor, plain):
@@ -59,7 +59,7 @@ def month(sensor):
 
 
 def tune(sensor, hours_ago):
-    network, history = sensor.scheduler.registry.network, sensor.history()[: -60 * hours_ago]
+    network, history = sensor.network, sensor.history()[: -60 * hours_ago]
     assert fine_tune(network, history, previous=None, promoted_at=None, seed=hours_ago).outcome != "skipped"
 
 

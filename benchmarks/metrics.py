@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from softgauge.api.exposition import exposition
 from softgauge.api.metrics import collect
 from softgauge.config import load_config
-from softgauge.engine.replay import in_process
+from softgauge.engine.training.trainer import in_process
 from softgauge.live.service import Service
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading

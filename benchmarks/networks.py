@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import torch
 
-from softgauge.cli.files import Files, parse_time, read_files
+from softgauge.cli.files import Files, read_files
 from softgauge.config import load_config
+from softgauge.library.moments import parse_time
 from softgauge.study.rows import split_history
 from softgauge_connectors.history.options import Options
 from softgauge_models.history import History

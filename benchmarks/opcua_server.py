@@ -26,18 +26,18 @@ RECORDS = [record(sensor=sensor, path=(10.9,) * 16, skill=0.2) for sensor in SEN
 @asynccontextmanager
 async def timed(results):
     """Add the CPU seconds of the block, and the most that passed without the event loop turning."""
-    marks = [time.process_time()]
+    events = [time.process_time()]
 
     async def tick():
         while True:
             await asyncio.sleep(0.002)
-            marks.append(time.process_time())
+            events.append(time.process_time())
 
     ticking = asyncio.create_task(tick())
     yield
     ticking.cancel()
-    marks.append(time.process_time())
-    results += [marks[-1] - marks[0], max(after - before for before, after in pairwise(marks))]
+    events.append(time.process_time())
+    results += [events[-1] - events[0], max(after - before for before, after in pairwise(events))]
 
 
 async def ours():

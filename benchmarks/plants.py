@@ -6,10 +6,11 @@ from functools import cache
 import numpy as np
 
 from softgauge.config import load_config
-from softgauge.engine.replay import in_process
+from softgauge.engine.training.trainer import in_process
+from softgauge.live.commands import train_now
+from softgauge.live.plant import Plant
 from softgauge.simulator import Thickener, Washery, operate
 from softgauge.store import Store
-from softgauge.store.checkpoints import train_from_store
 from softgauge.store.models import ModelFiles
 from tests.service.harness import MINUTE, START, timed
 from tests.support import free_port
@@ -74,7 +75,7 @@ def prepare(path, stored, minutes, start=START):
             for tag, series in site_readings(config.sensors, 0, stored, minutes, start).items():
                 store.readings.merge(tag, series)
         for kind in KINDS:
-            train_from_store(config, f"{kind}0", store, in_process(config), lambda _: None)
+            train_now(Plant(config, store, in_process(config)), f"{kind}0")
         for name in list(config.sensors)[2:]:
             first, copy = (ModelFiles(store.folder, each) for each in (f"{kind_of(name)}0", name))
             shutil.copytree(first.folder, copy.folder)

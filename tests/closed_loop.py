@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge.config import Config
-from softgauge.engine import Sensor
-from softgauge.engine.replay import in_process
+from softgauge.engine.sensor import Sensor
+from softgauge.engine.training.trainer import in_process
 from softgauge.simulator import Washery, as_series, operate
 from softgauge_connectors.reading import Reading
+from softgauge_models.control.response import Response
 
 MINUTE = 60_000
 START = 1_772_323_200_000
@@ -57,7 +58,16 @@ class Advised:
         self.sensor = Sensor(config, "loop", in_process(config))
         self.sensor.add_series(as_series(operate(plant, history), START + plant.minute * MINUTE))
         self.sensor.load_history(START + plant.minute * MINUTE)
-        self.sensor.train()
+        self.sensor.rebuild()
+
+    @property
+    def response(self):
+        said = self.sensor.status().response
+        if not said["known"]:
+            return None
+        return Response(
+            said["gain"]["value"], round(said["dead_time"]["value"] / 60), said["lag"]["value"] / 60
+        )
 
     def watch(self, readings):
         time = START + self.plant.minute * MINUTE

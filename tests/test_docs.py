@@ -37,3 +37,8 @@ def test_every_reason_has_words_and_is_documented():
 def test_links_lead_somewhere(path):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text(encoding="utf-8"))
     assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+def test_the_member_that_is_shown_is_the_one_that_is_tested():
+    shown = re.search(r"```python\n(.*?)```", page("extending.md"), re.DOTALL)[1]
+    assert shown in (ROOT / "tests/member_package/drift_member.py").read_text(encoding="utf-8")

@@ -1,6 +1,6 @@
 """What comes in: readings, one at a time or as columns, and the sources that deliver them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -46,3 +46,14 @@ class Source(Protocol):
 
     @property
     def connected(self) -> bool: ...
+
+    @property
+    def reconnects(self) -> int: ...
+
+    @property
+    def skew(self) -> float | None:
+        """The seconds by which the other side's clock is ahead of ours, if it has one."""
+
+    @property
+    def failing(self) -> Mapping[str, str]:
+        """Each tag whose last value was not good, with the reason."""

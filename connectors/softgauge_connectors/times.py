@@ -2,11 +2,17 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from softgauge_connectors.errors import InputError
+
+MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
+EARLIEST, LATEST = -(2**62), 2**62
+"""Before and after every time."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-_UNITS = {"d": 86_400_000, "h": 3_600_000, "min": 60_000, "s": 1000, "ms": 1}
+_UNITS = {"d": DAY, "h": HOUR, "min": MINUTE, "s": 1000, "ms": 1}
 _DURATION = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_UNITS)})")
 
 
@@ -17,6 +23,15 @@ def wall_clock() -> int:
 def to_millis(moment: datetime) -> int:
     """Convert an aware time. It rounds up, so that no reading moves into an earlier row."""
     return -((_EPOCH - moment) // _MILLISECOND)
+
+
+def in_zone(moment: datetime, zone: tzinfo) -> datetime:
+    """Read a time that has no offset in a zone. One that a clock change skips or repeats is refused."""
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise InputError(f"{moment:%Y-%m-%d %H:%M} falls in a clock change; give it with its offset")
+    return moment
 
 
 def to_datetime(millis: int) -> datetime:

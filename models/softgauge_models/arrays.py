@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
-State = dict[str, NDArray[Any]]
-"""Everything that an object has learned, as named arrays that safetensors can hold."""
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,4 +1,4 @@
-"""What every forecaster is given, and what it gives back.
+"""Rows to learn from, and the trained models that forecast from rows.
 
 *Rows* have shape (time, 1 + inputs): one row for each period, oldest first, with the target in column 0.
 NaN is a value that is missing or failed a check, and whatever lies before the first row counts as NaN.
@@ -29,7 +29,7 @@ class History:
 
 
 class Predictor(Protocol):
-    """One forecaster: a sensor's network, or a cheap baseline."""
+    """A model that nothing changes once it is trained: a network, or one of the study's baselines."""
 
     @property
     def lookback(self) -> int:
@@ -38,6 +38,6 @@ class Predictor(Protocol):
     def forecast(self, rows: Floats, count: int) -> Floats:
         """Give the path from each of the last `count` rows, shape (count, horizon), in the target's unit.
 
-        A path depends on no row after its origin, nor on `count`, and is NaN where the member sits out.
+        A path depends on no row after its origin, nor on `count`, and is NaN where the model has no answer.
         The newest target values may be NaN. Forecasting changes no state.
         """

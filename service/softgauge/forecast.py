@@ -63,6 +63,7 @@ class Forecast:
 
     def document(self, unit: str) -> dict[str, object]:
         """Give the body of `GET /v1/sensors/{name}/forecast`."""
+        advice = self.advice
         times = range(self.issued_at + self.period, self.target_time + 1, self.period)
         return {
             "sensor": self.sensor,
@@ -82,7 +83,7 @@ class Forecast:
                 for time, (value, lower, upper) in zip(times, self.path.tolist(), strict=False)
             ],
             "members": self.members,
-            "advice": self.advice,
+            "advice": advice and {"input": advice.input, "value": advice.value, "limited": advice.limited},
             "advice_withheld": self.advice_withheld,
             "lab_corrected": self.lab_corrected,
             "skill": self.skill,
@@ -111,3 +112,19 @@ class Forecast:
             heartbeat=heartbeat,
             body=orjson.dumps(self.document(unit)),
         )
+
+
+def what_if_document(forecast: Forecast, unit: str, input: str, path: Floats) -> dict[str, object]:
+    """Give the body of `POST /v1/sensors/{name}/what-if`."""
+    return {
+        "sensor": forecast.sensor,
+        "unit": unit,
+        "input": input,
+        "quality": forecast.quality,
+        "reasons": forecast.reasons,
+        "issued_at": iso(forecast.issued_at),
+        "path": [
+            {"time": iso(forecast.issued_at + step * forecast.period), "value": value}
+            for step, value in enumerate(path.round(6).tolist(), 1)
+        ],
+    }

@@ -1,12 +1,10 @@
-"""What people tell a sensor: orders for its model, spans of maintenance, and laboratory results."""
+"""Maintenance events: outages, recalibrations and exclusions."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-ModelAction = Literal["pin", "unpin", "rollback", "pause", "resume", "rebuild"]
-
 OPEN = 2**62
-"""The end of a mark that has not ended."""
+"""The end of an event that has not ended."""
 
 
 @dataclass(frozen=True)
@@ -25,13 +23,3 @@ class MaintenanceEvent:
     def stamps(self, period: int) -> tuple[int, int]:
         """Give the first and last rows that hold readings from the span."""
         return -(-self.start // period), -(-self.until // period)
-
-
-@dataclass(frozen=True)
-class LabResult:
-    """A sample's value, beside the meter's mean while it was taken. A spot sample ends as it starts."""
-
-    sampled_at: int
-    sampled_until: int
-    value: float
-    meter: float

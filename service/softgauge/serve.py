@@ -14,7 +14,7 @@ import uvicorn
 from softgauge.api.app import build_app
 from softgauge.api.tokens import Tokens
 from softgauge.config import Config
-from softgauge.engine.training.scheduler import Trainer
+from softgauge.engine.training.trainer import Trainer
 from softgauge.live.service import Service
 from softgauge.live.workers import Workers
 from softgauge.store import Store

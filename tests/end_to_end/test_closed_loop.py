@@ -119,12 +119,12 @@ def test_a_lost_density_gauge_withdraws_the_advice(loop):
 
 def test_learning_and_rebuilding_on_the_loops_own_data_keep_the_response():
     advised = Advised(Washery(2, daily_stop=False), 2000, fine_tune_every="30min")
-    response = advised.sensor.forecaster.loop.response
+    response = advised.response
     before = go(advised, 300)
-    assert len(advised.sensor.scheduler.jobs) > 5
-    assert advised.sensor.forecaster.loop.response == response
-    advised.sensor.train()
-    assert advised.sensor.forecaster.loop.response.gain == pytest.approx(response.gain, rel=0.2)
+    assert len(advised.sensor.status().jobs) > 5
+    assert advised.response == response
+    advised.sensor.rebuild()
+    assert advised.response.gain == pytest.approx(response.gain, rel=0.2)
     assert abs(go(advised, 1).advice[0] - before.advice[-1]) <= MOVE + 1e-12
 
 

@@ -11,7 +11,8 @@ import pytest
 from distributed import Client
 
 from softgauge.config.service import TrainingSettings
-from softgauge.live.workers import Inline, Workers
+from softgauge.engine.training.trainer import Inline
+from softgauge.live.workers import Workers
 from softgauge.study.jobs import configured
 from softgauge.study.run import tune
 from softgauge_models.networks.fine_tuning.gate import fine_tune

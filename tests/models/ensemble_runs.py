@@ -1,12 +1,26 @@
 """Feed rows to an ensemble, for its tests."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from softgauge_models.ensemble import Ensemble, EnsembleForecast
+from softgauge_models.members.protocol import Stateless
 from tests.models.lagged_plant import DEAD_TIME
 
 HORIZON = DEAD_TIME
 NETWORK, LAST_VALUE, SMOOTHER = range(3)
+
+
+@dataclass
+class Scripted(Stateless):
+    """A member that gives ready paths, one for each stamp."""
+
+    paths: np.ndarray
+    lookback = 1
+
+    def forecast(self, origins):
+        return self.paths[origins.stamps]
 
 
 class Run:
@@ -17,14 +31,14 @@ class Run:
         self.rows = np.full((self.ensemble.lookback - 1, 1 + inputs), np.nan)
 
     def feed(self, rows, network=None, effect=None, learnable=None, block=None):
-        network = np.full((len(rows), self.horizon), np.nan) if network is None else network
+        network, stamps = None if network is None else Scripted(network), np.arange(len(rows))
         learnable = np.isfinite(rows[:, 0]) if learnable is None else learnable
         block, parts = block or len(rows), []
         for start in range(0, len(rows), block):
             new = slice(start, start + block)
             self.rows = np.r_[self.rows[1 - self.ensemble.lookback :], rows[new]]
             known = None if effect is None else effect[new]
-            parts.append(self.ensemble.advance(self.rows, learnable[new], network[new], known))
+            parts.append(self.ensemble.advance(self.rows, learnable[new], stamps[new], network, effect=known))
         return EnsembleForecast.join(parts)
 
 

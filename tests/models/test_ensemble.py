@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from softgauge_models.ensemble import Ensemble
 from softgauge_models.errors import DataError
+from softgauge_models.members.last_value import LOOKBACK
 from tests.models.ensemble_runs import (
     HORIZON,
     LAST_VALUE,
@@ -72,7 +73,7 @@ def test_the_length_of_a_long_gap_changes_nothing(rows):
         run.feed(np.r_[rows[:800], np.full((gap, 3), np.nan)])
         return run.feed(rows[400:])
 
-    assert_same(after(Ensemble.lookback + HORIZON), after(1003))
+    assert_same(after(LOOKBACK + HORIZON), after(1003))
 
 
 def test_rows_that_are_not_learnable_teach_nothing(rows):
@@ -134,8 +135,8 @@ def test_a_flat_signal_is_forecast_flat_and_steady():
 
 
 def test_there_is_no_forecast_without_a_reading_in_the_lookback():
-    outlook = outlook_of(np.r_[np.nan, 1.0, np.full(Ensemble.lookback, np.nan)])
-    assert np.flatnonzero(np.isnan(outlook.value[:, -1])).tolist() == [0, Ensemble.lookback + 1]
+    outlook = outlook_of(np.r_[np.nan, 1.0, np.full(LOOKBACK, np.nan)])
+    assert np.flatnonzero(np.isnan(outlook.value[:, -1])).tolist() == [0, LOOKBACK + 1]
 
 
 def test_the_value_is_the_weighted_mean_of_the_members(rows, network):

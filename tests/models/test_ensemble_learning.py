@@ -149,10 +149,13 @@ def test_the_interval_is_honest_from_the_first_reading():
     assert np.mean(held, axis=0).min() > 0.87
 
 
-def test_the_interval_follows_skewed_noise_that_grows():
+def test_in_skewed_noise_that_grows_a_tenth_is_missed_and_mostly_on_the_long_side():
     noise = np.random.default_rng(0).exponential(size=6000) * np.where(np.arange(6000) < 4000, 1, 4)
     outlook = outlook_of(60 + noise)
     width = (outlook.upper - outlook.lower)[:, -1]
+    truth = futures(60 + noise)
+    below, above = (missed[2000:4000].mean() for missed in (truth < outlook.lower, truth > outlook.upper))
+    assert (below + above, above) == pytest.approx((0.1, 0.08), abs=0.015)
     assert width[4040:4100].mean() > 2 * width[3900:4000].mean()
     assert coverage(outlook, 60 + noise, slice(4040, None)).mean() == pytest.approx(0.9, abs=0.025)
     assert (outlook.upper - outlook.value)[3900].min() > 1.3 * (outlook.value - outlook.lower)[3900].max()

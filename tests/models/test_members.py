@@ -1,155 +1,152 @@
-"""What must hold for every member: each kind, preset and variant of network, and each cheap member."""
-
-import pickle
-from dataclasses import dataclass
-from functools import cache
-from typing import get_args
+"""Every member is served through the protocol, keeps its promises, and can fail without harm."""
 
 import numpy as np
 import pytest
-import safetensors.numpy
-import torch
 
+from softgauge_models import member_checks
 from softgauge_models.ensemble import Ensemble
-from softgauge_models.networks.network import Network
-from softgauge_models.networks.settings import PRESETS, NetworkSettings, Reconstruction
-from softgauge_models.networks.training import train
-from tests.models.lagged_plant import history_of, lagged_plant
+from softgauge_models.errors import DataError
+from softgauge_models.member_checks import CHECKS
+from softgauge_models.members.catalogue import built_in
+from softgauge_models.state import nest, part
+from tests.member_package.drift_member import Drift
+from tests.models.ensemble_runs import HORIZON, Run
+from tests.models.lagged_plant import lagged_plant
 
-HORIZON = 8
-COUNT = 12
-SMALL = {"hidden_units": 4, "epochs": 3, "epoch_windows": 16, "batch_size": 8}
-
-
-@dataclass(frozen=True)
-class NetworkRecipe:
-    kind: str
-    settings: NetworkSettings
-
-    def teach(self, rows):
-        return train(self.kind, self.settings, history_of(rows[:420]), HORIZON, seed=5)
-
-    def member(self, taught):
-        return taught
-
-    def reloaded(self, taught):
-        return Network.from_bytes(taught.to_bytes())
+BUILT_IN = list(built_in(HORIZON, 2))
+ROWS = lagged_plant(900).rows
 
 
-@dataclass(frozen=True)
-class CheapRecipe:
-    name: str
+class Among:
+    """One built-in member, with the others learning beside it, since one may lean on another."""
 
-    def teach(self, rows):
-        ensemble = Ensemble(HORIZON, 2, "network")
-        padded = np.r_[np.full((ensemble.lookback - 1, 3), np.nan), rows]
-        ensemble.advance(padded, np.isfinite(rows[:, 0]), np.full((len(rows), HORIZON), np.nan))
-        return ensemble
+    def __init__(self, name, horizon, inputs):
+        self.all = built_in(horizon, inputs)
+        self.forecast, self.lookback = self.all[name].forecast, self.all[name].lookback
 
-    def member(self, taught):
-        return taught.members[self.name]
+    def learn(self, matured):
+        for member in self.all.values():
+            member.learn(matured)
 
-    def reloaded(self, taught):
-        ensemble = Ensemble(HORIZON, 2, "network")
-        ensemble.restore(safetensors.numpy.load(safetensors.numpy.save(taught.state())))
-        return self.member(ensemble)
+    def state(self):
+        return nest({name: member.state() for name, member in self.all.items()})
 
-
-def network(kind, **settings):
-    return NetworkRecipe(kind, NetworkSettings(**SMALL, **settings))
+    def restore(self, state):
+        for name, member in self.all.items():
+            member.restore(part(state, name))
 
 
-RECIPES = {
-    **{f"{kind} {preset}": network(kind, preset=preset) for kind, preset in PRESETS},
-    **{
-        f"{name}{' per mode' * apart}": network("emd-lstm", reconstruction=name, lstm_per_mode=apart)
-        for name in get_args(Reconstruction)
-        for apart in (False, True)
-    },
-    "emd-lstm peephole": network("emd-lstm", peephole=True),
-    "emd-lstm by EMD-signal": network("emd-lstm", decomposer="emd-signal"),
-    "de-lstm peephole": network("de-lstm", peephole=True),
-    "de-lstm without attention": network("de-lstm", attention=False),
-    "de-lstm without filters": network("de-lstm", filters=(1,)),
-    **{name: CheapRecipe(name) for name in Ensemble(HORIZON, 2, "network").members},
-}
-pytestmark = pytest.mark.parametrize("recipe", RECIPES.values(), ids=list(RECIPES))
+@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_member_passes(name, check):
+    check(lambda horizon, inputs: Among(name, horizon, inputs))
 
 
-def readings(length, seed):
-    """Rounded as a meter rounds, so that there are ties, and with a gap in the target and in an input."""
-    rows = lagged_plant(length, seed).rows.round(2)
-    rows[-40:-36, 0] = rows[-30:-25, 1] = np.nan
-    return rows
+class Peeking(Drift):
+    def forecast(self, origins):
+        return super().forecast(origins) + np.nan_to_num(origins.rows[-1, 0] - origins.last_value)
 
 
-PAST, LIVE = readings(1500, 1), readings(330, 2)
+class Forgetful(Drift):
+    def restore(self, state):
+        pass
 
 
-@cache
-def taught(recipe):
-    return recipe.teach(PAST)
+class InItsOwnUnit(Drift):
+    def forecast(self, origins):
+        return super().forecast(origins) + 0.001
 
 
-@cache
-def usual_paths(recipe):
-    paths = recipe.member(taught(recipe)).forecast(LIVE, COUNT)
-    assert paths.shape == (COUNT, HORIZON)
-    assert np.isfinite(paths).all()
-    assert np.ptp(paths[:, -1]) > 0
-    return paths
+class Silent(Drift):
+    def forecast(self, origins):
+        return super().forecast(origins) * np.nan
 
 
-def test_later_rows_do_not_change_a_forecast(recipe):
-    changed = LIVE.copy()
-    changed[-5:] += [3.0, -2.0, 4.0]
-    paths = recipe.member(taught(recipe)).forecast(changed, COUNT)
-    np.testing.assert_array_equal(paths[:-5], usual_paths(recipe)[:-5])
-    assert not np.allclose(paths[-1], usual_paths(recipe)[-1])
+class Stubborn(Drift):
+    def forecast(self, origins):
+        return np.nan_to_num(super().forecast(origins), nan=7.0)
 
 
-def test_one_origin_and_its_lookback_give_what_a_block_gives(recipe):
-    member = recipe.member(taught(recipe))
-    for back in (0, 7):
-        rows = LIVE[: len(LIVE) - back][-member.lookback :]
-        np.testing.assert_allclose(member.forecast(rows, 1)[0], usual_paths(recipe)[-1 - back], atol=1e-6)
+@pytest.mark.parametrize(
+    ("member", "check"),
+    [
+        (Peeking, member_checks.sees_no_later_row),
+        (Peeking, member_checks.gives_the_same_in_any_block_size),
+        (Forgetful, member_checks.carries_on_from_its_saved_state),
+        (InItsOwnUnit, member_checks.only_rescales_with_the_units),
+        (Silent, member_checks.answers_once_it_has_learned),
+        (Stubborn, member_checks.survives_a_flat_and_then_absent_target),
+    ],
+)
+def test_each_check_catches_its_fault(member, check):
+    check(Drift)
+    with pytest.raises(AssertionError):
+        check(member)
 
 
-def test_forecasting_changes_neither_the_member_nor_the_rows(recipe):
-    member, before, rows = recipe.member(taught(recipe)), usual_paths(recipe), PAST.copy()
-    member.forecast(rows, 2)
-    np.testing.assert_array_equal(rows, PAST)
-    np.testing.assert_array_equal(member.forecast(LIVE, COUNT), before)
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_member_that_raises_sits_out_until_it_works_again(name):
+    run = Run(2)
+    run.feed(ROWS[:800])
+    member, place = run.ensemble.roster.members[name], run.ensemble.names.index(name)
+    member.forecast = lambda origins: 1 / 0
+    without = run.feed(ROWS[800:850])
+    assert np.isnan(without.members[:, place]).all()
+    assert np.isfinite(without.value).all()
+    assert "ZeroDivisionError" in run.ensemble.roster.faults[name]
+    del member.forecast
+    assert np.isfinite(run.feed(ROWS[850:]).members[:, place]).all()
+    assert not run.ensemble.roster.faults
 
 
-def test_saving_and_loading_changes_nothing(recipe):
-    np.testing.assert_array_equal(recipe.reloaded(taught(recipe)).forecast(LIVE, COUNT), usual_paths(recipe))
+def scribble(origins):
+    origins.rows[:] = 0
 
 
-def test_a_trip_to_a_worker_changes_nothing(recipe):
-    member = recipe.member(pickle.loads(pickle.dumps(taught(recipe))))
-    np.testing.assert_array_equal(member.forecast(LIVE, COUNT), usual_paths(recipe))
+@pytest.mark.parametrize(
+    ("call", "does", "said"),
+    [
+        ("forecast", lambda origins: None, "AttributeError"),
+        ("forecast", lambda origins: origins.last_value[:, :1], "the shape is"),
+        ("forecast", lambda origins: np.full(origins.last_value.shape, "high"), "ValueError"),
+        ("forecast", lambda origins: origins.last_value * np.inf, "absurd"),
+        ("forecast", lambda origins: origins.last_value * 1e30, "absurd"),
+        ("forecast", scribble, "read-only"),
+        ("learn", lambda matured: 1 / 0, "learn failed"),
+    ],
+)
+def test_a_member_that_gives_nonsense_changes_no_forecast_and_is_reported(call, does, said):
+    run, plain = Run(2, extra={"odd": Silent}), Run(2)
+    for each in (run, plain):
+        each.feed(ROWS[:600])
+    setattr(run.ensemble.roster.members["odd"], call, does)
+    np.testing.assert_array_equal(run.feed(ROWS[600:]).value, plain.feed(ROWS[600:]).value)
+    assert said in run.ensemble.roster.faults["odd"]
 
 
-def test_a_seed_repeats_its_result_whatever_the_global_generator_holds(recipe):
-    first = usual_paths(recipe)
-    torch.rand(3)
-    np.testing.assert_array_equal(recipe.member(recipe.teach(PAST)).forecast(LIVE, COUNT), first)
+def test_a_member_that_cannot_start_or_be_saved_is_reported_and_the_rest_is_saved():
+    class Unsaveable(Drift):
+        def state(self):
+            return {"model": object()}
+
+    ensemble = Ensemble(HORIZON, 2, "network", extra={"absent": lambda *_: 1 / 0, "odd": Unsaveable})
+    assert not any(key.startswith("members/odd") for key in ensemble.state())
+    assert [why.split()[0] for why in ensemble.roster.faults.values()] == ["start", "state"]
 
 
-def test_a_change_of_unit_only_rescales_the_forecast(recipe):
-    factor, offset = np.array([0.01, 1000.0, 1.8]), np.array([0.5, 0.0, 32.0])
-    paths = recipe.member(recipe.teach(PAST * factor + offset)).forecast(LIVE * factor + offset, COUNT)
-    np.testing.assert_allclose((paths - offset[0]) / factor[0], usual_paths(recipe), atol=1e-5)
+def test_an_extra_member_cannot_take_a_built_in_name():
+    with pytest.raises(DataError, match="'smoother' has the name of a built-in"):
+        Ensemble(HORIZON, 2, "network", extra={"smoother": Drift})
 
 
-def test_rows_before_the_first_count_as_blank(recipe):
-    member = recipe.member(taught(recipe))
-    padded = np.r_[np.full((member.lookback, 3), np.nan), LIVE[:6]]
-    np.testing.assert_allclose(member.forecast(LIVE[:6], 6), member.forecast(padded, 6), atol=1e-6)
-
-
-def test_with_no_target_in_sight_a_member_sits_out(recipe):
-    rows = LIVE.copy()
-    rows[:, 0] = np.nan
-    assert np.isnan(recipe.member(taught(recipe)).forecast(rows, 2)).all()
+def test_state_follows_names_so_a_new_member_starts_level_and_one_that_is_gone_is_dropped():
+    old = Run(2, extra={"gone": Drift, "kept": Drift})
+    old.feed(ROWS)
+    new = Ensemble(HORIZON, 2, "network", extra={"kept": Drift, "new": Drift})
+    new.restore(before := old.ensemble.state())
+    after = new.state()
+    for key in before.keys() & after.keys():
+        np.testing.assert_array_equal(after[key], before[key], err_msg=key)
+    assert before["weights/kept/log_weight"].any()
+    assert not after["weights/new/log_weight"].any()
+    assert {key.split("/")[1] for key in before.keys() ^ after.keys()} == {"gone", "new"}

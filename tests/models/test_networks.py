@@ -126,7 +126,7 @@ def test_with_the_meter_out_it_carries_on_from_the_inputs(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_with_its_input_lost_it_is_within_a_tenth_of_a_mean(kind):
+def test_with_its_input_lost_it_errs_up_to_a_tenth_more_than_a_moving_mean(kind):
     rows = LIVE.rows.copy()
     rows[:, 1] = np.nan
     means = np.convolve(rows[:-DEAD_TIME, 0], np.ones(5) / 5, "valid")[-1000:]

@@ -60,5 +60,5 @@ def test_a_stopped_pump_is_no_move_but_leaves_the_loop_blind():
     table = np.tile([62.0, 90.0], (process.lookback + 100, 1))
     table[-100:-40] = np.nan, 0
     assert np.ptp(process.control.effect(table, 101, 60)) < 1e-9
-    blind = process.blind(table, 101)
+    blind = process.input_missing(table, 101)
     assert (blind[0], blind[61], blind[-1]) == (False, True, False)

@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from softgauge.config import load_config
-from softgauge.engine.replay import in_process
+from softgauge.engine.training.trainer import in_process
+from softgauge.live.commands import train_now
+from softgauge.live.plant import Plant
 from softgauge.store import Store
-from softgauge.store.checkpoints import train_from_store
 from tests.service.harness import rows, store_history, timed, washery, write_config
 
 
@@ -23,7 +24,7 @@ def trained_state(tmp_path_factory, readings):
     store_history(path, rows(readings, 0, 1440))
     config = load_config(path)
     with Store(config.service.state_dir) as store:
-        train_from_store(config, "ash", store, in_process(config), lambda _: None)
+        train_now(Plant(config, store, in_process(config)), "ash")
     return config.service.state_dir
 
 

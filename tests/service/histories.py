@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from softgauge.cli.files import Files, parse_time, read_files
+from softgauge.cli.files import Files, read_files
 from softgauge.config import load_config
 from softgauge.engine.intake.running import STOPPED
 from softgauge.engine.replay import checked_rows
+from softgauge.library.moments import parse_time
 from softgauge_connectors.history.options import Options
 from tests.support import DATA
 

@@ -6,8 +6,8 @@ from unittest.mock import patch
 import numpy as np
 
 from softgauge.config import Config
-from softgauge.engine import Sensor
-from softgauge.engine.replay import in_process
+from softgauge.engine.sensor import Sensor
+from softgauge.engine.training.trainer import in_process
 from softgauge.simulator import Operator, Washery, as_series, operate
 from tests.closed_loop import ASH, MINUTE, START, TAGS
 
@@ -27,7 +27,7 @@ def errors_around_changes(seed, fine_tune=True):
     plant, sensor = Washery(seed, daily_stop=False), Sensor(config, "ash", in_process(config))
     operator = Operator(plant, seed)
     sensor.load_history(_operate(plant, operator, sensor, HISTORY))
-    sensor.train()
+    sensor.rebuild()
     before, after = _errors(plant, operator, sensor, BEFORE, fine_tune), {}
     for name, change in CHANGES.items():
         changed = copy.deepcopy((plant, operator, sensor))

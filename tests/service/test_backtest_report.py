@@ -8,7 +8,7 @@ import pytest
 
 from softgauge.backtest.crossings import Crossings, crossings
 from softgauge.backtest.evidence import gain
-from softgauge.backtest.report import write_backtest_report
+from softgauge.backtest.result import BacktestResult
 from softgauge.backtest.run import Backtest
 from softgauge.backtest.scores import score
 from softgauge.backtest.verdict import judge
@@ -46,9 +46,9 @@ def backtest(length=1500, miss=0.04, half_width=0.1, inputs=()):
         "members": np.stack([truth + 0.1, last], axis=1),
         "weights": np.full((length, 2), 0.5, np.float32),
         "untuned": truth + 0.2,
-        "attempts": [
-            JobRecord(0, outcome, 1, "") for outcome in ("trained", "refused", "promoted", "refused")
-        ],
+        "member_faults": {},
+        "versions": np.ones(length, int),
+        "jobs": [JobRecord(0, outcome, 1, "") for outcome in ("trained", "refused", "promoted", "refused")],
         "history": history,
     }
     return Backtest(**{field.name: parts.get(field.name) for field in fields(Backtest)})
@@ -71,7 +71,7 @@ def test_the_scores_are_those_of_the_forecasts():
     assert end.jitter["last-value"] == pytest.approx(np.abs(np.diff(readings)).mean(), rel=1e-4)
     assert scores.over_last_value.value == pytest.approx(1 - 0.04 / last_value_error, rel=1e-4)
     assert scores.fine_tuning.value == pytest.approx(0.5, rel=1e-4)
-    assert scores.jobs == {"refused": 2, "promoted": 1}
+    assert scores.attempts == {"refused": 2, "promoted": 1}
     assert scores.within_tolerance == 1
     assert all(trend.called == trend.right > 0 for trend in scores.trends.values())
 
@@ -134,7 +134,9 @@ def test_crossings_are_caught_missed_or_falsely_warned_of():
 def test_the_report_holds_every_sensor_and_keeps_names_as_text(tmp_path):
     odd = replace(backtest(inputs=("<i>lever", "idle")), name="<b>odd", unit="<script>u")
     dead = replace(silenced(backtest(), slice(None), "stale:ash"), name="dead")
-    summary = write_backtest_report(tmp_path, [odd, dead], "Australia/Brisbane")
+    result = BacktestResult([odd, dead], "Australia/Brisbane")
+    result.write(tmp_path)
+    summary = result.summary()
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert summary.startswith("<b>odd: Yes")
     assert "dead: Cannot say" in summary

@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from softgauge.cli.files import Files, parse_time, read_files
+from softgauge.cli.files import Files, read_files
 from softgauge.config import load_config
 from softgauge.engine.replay import checked_rows
 from softgauge.forecast import Advice, Forecast
+from softgauge.library.moments import parse_time
 from softgauge.store import Store
 from softgauge.store.readings import Readings
 from softgauge_connectors.errors import InputError

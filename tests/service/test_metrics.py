@@ -13,7 +13,7 @@ from softgauge.api.app import build_app
 from softgauge.api.exposition import HELP, exposition, labels
 from softgauge.api.tokens import Tokens
 from softgauge.config import load_config
-from softgauge.engine.replay import in_process
+from softgauge.engine.training.trainer import in_process
 from softgauge.live.recorder import StorageFault
 from softgauge.live.service import Service
 from softgauge.store import Store

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from softgauge.config import load_config
-from softgauge.engine.replay import in_process
+from softgauge.engine.training.trainer import in_process
 from softgauge.live import plant as plant_module
-from softgauge.live.commands import add_lab_result, change_model, describe_models
+from softgauge.live.commands import add_lab_result, change_model, describe_models, set_outage, withdraw_event
 from softgauge.live.plant import Plant
 from softgauge.live.recorder import StorageFault
 from softgauge.live.sensor_runner import Stopping
 from softgauge.store import Store
 from softgauge_connectors.reading import Reading
-from tests.service.harness import DAY, HOUR, MINUTE, START, TAGS, washery, write_config
+from tests.service.harness import DAY, HOUR, MINUTE, START, TAGS, softgauge, washery, write_config
 
 
 @contextmanager
@@ -79,7 +79,7 @@ def test_a_damaged_network_falls_back_to_the_version_before(trained, damage):
     with running(path) as plant:
         last = feed(plant, 1442, 1443)[-1]
         assert (last.model_version, last.quality) == (1, "good")
-        assert "damaged" in plant.recorder.store.audit.entries(action="training")[0].detail["why"]
+        assert "damaged" in plant.store.audit.entries(action="training")[0].detail["why"]
 
 
 def test_a_damaged_checkpoint_is_trained_again(trained):
@@ -95,7 +95,7 @@ def test_a_model_trained_for_other_inputs_is_never_served(trained):
     path.write_text(path.read_text().replace('"density", "raw_ash"', '"raw_ash", "density"'))
     with running(path) as plant:
         assert [forecast.model_version for forecast in plant.cycle()] == [2]
-        assert plant.runners["ash"].sensor.scheduler.registry.versions.kept == [2]
+        assert plant.runners["ash"].status.kept == (2,)
 
 
 def test_readings_and_lab_results_in_an_old_unit_are_not_used(trained):
@@ -117,9 +117,11 @@ def test_a_unit_spelled_anew_keeps_the_history(trained):
         assert plant.cycle()[-1].quality == "good"
 
 
-def test_an_order_that_cannot_be_stored_changes_nothing(trained):
-    (trained / "state/sensors/ash/partial").mkdir()
+def test_a_command_that_cannot_be_stored_changes_nothing(trained):
     with running(write_config(trained)) as plant:
+        plant.cycle()
+        (trained / "state/sensors/ash/checkpoint.safetensors").unlink()
+        (trained / "state/sensors/ash/checkpoint.safetensors").mkdir()
         with pytest.raises(StorageFault):
             change_model(plant, "ash", "pin", None, "me")
         assert not describe_models(plant, "ash")["pinned"]
@@ -129,7 +131,7 @@ def test_a_job_that_ended_is_saved_although_the_next_is_running(trained):
     with running(write_config(trained, more='fine_tune_every = "6min"')) as plant:
         for minute in range(1440, 1460):
             feed(plant, minute, minute + 1, keep_up=False)
-            if plant.runners["ash"].outcomes and plant.runners["ash"].sensor.scheduler.busy:
+            if plant.runners["ash"].outcomes and plant.runners["ash"].status.busy:
                 break
         plant.keep_up()
         models = describe_models(plant, "ash")
@@ -156,7 +158,7 @@ def test_one_sensors_failure_leaves_the_others_running(trained):
     other = '[sensors.raw]\nmodel = "de-lstm"\ntarget = "raw_ash"\nhorizon = "5min"\ntrain_after = "9d"'
     with running(write_config(trained, more=other)) as plant:
         plant.cycle()
-        plant.runners["ash"].sensor.buffer = None
+        plant.sensor("ash")._buffer = None
         forecasts = feed(plant, 1440, 1455)
     ash, raw = ([f for f in forecasts if f.sensor == name] for name in ("ash", "raw"))
     assert [f.reasons for f in ash[:10]] == [("failed",)] * 10
@@ -167,7 +169,7 @@ def test_one_sensors_failure_leaves_the_others_running(trained):
 def test_retention_counts_back_from_the_newest_reading(trained):
     with running(write_config(trained, service='retention = "10h"\npath_retention = "1h"')) as plant:
         feed(plant, 1440, 1630)
-        store = plant.recorder.store
+        store = plant.store
         assert 600 <= len(store.readings.series("density")) <= 660
         kept = list(store.forecasts.between("ash"))
     assert len(kept) >= 190
@@ -194,11 +196,11 @@ class TestWallClock:
     def test_an_hours_sleep_issues_nothing_stale(self, minute):
         woken = minute(1500)
         assert (woken.issued_at, woken.reasons) == (START + 1500 * MINUTE, ("settling",))
-        assert len(list(minute.plant.recorder.store.forecasts.between("ash", START + 1440 * MINUTE))) == 2
+        assert len(list(minute.plant.store.forecasts.between("ash", START + 1440 * MINUTE))) == 2
 
     def test_a_read_only_disk_stops_no_forecast_and_loses_no_reading(self, minute):
         plant, values = minute.plant, washery(2880)
-        database = plant.recorder.store._database
+        database = plant.store._database
         database.execute("PRAGMA query_only = true")
         with pytest.raises(StorageFault, match="readonly"):
             minute(1441)
@@ -208,15 +210,15 @@ class TestWallClock:
         database.execute("PRAGMA query_only = false")
         minute(1442)
         assert not plant.recorder.fault
-        assert len(plant.recorder.store.readings.series("density")) == 1443
-        assert plant.recorder.store.forecasts.at("ash", START + 1441 * MINUTE).quality == "good"
+        assert len(plant.store.readings.series("density")) == 1443
+        assert plant.store.forecasts.at("ash", START + 1441 * MINUTE).quality == "good"
 
     def test_a_step_back_publishes_no_minute_twice(self, minute):
         first = [minute(number) for number in range(1441, 1470)]
         again = [minute(number, -25 * MINUTE) for number in range(1470, 1520)]
         assert {each.reasons for each in again[:25]} == {("clock",)}
         assert again[-1].quality == "good"
-        stored = list(minute.plant.recorder.store.forecasts.between("ash", START + 1440 * MINUTE))
+        stored = list(minute.plant.store.forecasts.between("ash", START + 1440 * MINUTE))
         assert [each.value for each in stored[:29]] == [each.value for each in first]
 
     def test_fine_tuning_goes_on_after_a_clock_that_was_ahead(self, minute):
@@ -239,4 +241,26 @@ class TestWallClock:
         for number in range(1441, 1444):
             assert minute(number, 300 * DAY).quality != "good"
         assert [minute(number) for number in range(1444, 1470)][-1].quality == "good"
-        assert len(minute.plant.recorder.store.readings.series("density")) > 1440
+        assert len(minute.plant.store.readings.series("density")) > 1440
+
+
+def test_train_refuses_to_replace_a_pinned_model(trained):
+    path = write_config(trained)
+    assert softgauge("model", "pin", path, "ash").returncode == 0
+    refused = softgauge("train", path)
+    assert (refused.returncode, "version 1 is pinned; unpin it first" in refused.stderr) == (1, True)
+    with running(path) as plant:
+        models = describe_models(plant, "ash")
+    assert (models["serving"], models["pinned"]) == (1, True)
+
+
+def test_a_withdrawn_outage_counts_again_without_a_restart(trained):
+    with running(write_config(trained)) as plant:
+        plant.cycle()
+        set_outage(plant, "clean_ash", True, "me")
+        assert feed(plant, 1440, 1500)[-1].reasons == ("maintenance:clean_ash",)
+        withdraw_event(plant, *plant.store.events(), "me")
+        at = START + 1470 * MINUTE
+        meter = add_lab_result(plant, "ash", at, at, 11, "me")["meter"]
+        assert meter == pytest.approx(washery(2880)["clean_ash"][1465:1476].mean())
+        assert feed(plant, 1500, 1501)[-1].quality == "good"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from softgauge.config import load_config
-from softgauge.engine.replay import in_process
+from softgauge.engine.training.trainer import in_process
 from softgauge.live.commands import describe_models
 from softgauge.live.plant import Plant
 from softgauge.store import Store
@@ -35,7 +35,7 @@ def test_format_1_opens_whole(folder, write):
         forecasts = list(store.forecasts.between("ash"))
         assert [len(each.path) for each in forecasts] == [4] * 11
         assert (forecasts[-1].advice.input, list(forecasts[-1].inputs)) == ("density", ["density"])
-        assert [mark.kind for mark in store.marks().values()] == ["exclusion"]
+        assert [mark.kind for mark in store.events().values()] == ["exclusion"]
         assert [result.value for result in store.lab_results("clean_ash")] == [11.5]
         assert {entry.who for entry in store.audit.entries()} == {"softgauge", "laboratory", "engineer"}
 

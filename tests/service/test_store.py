@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softgauge.store import Store
+from softgauge.store.audit import Entry
 from softgauge.store.database import check_whole
 from softgauge.store.store import DATABASE
 from softgauge_connectors.errors import InputError
@@ -44,6 +45,14 @@ def test_readings_come_back_in_order_and_the_first_of_a_time_stands(writes, afte
         assert (found.good == (found.time % 3 > 0)).all()
         store.readings.prune(before)
         assert listed(store.readings.series("a")) == sorted(i for i in expected.items() if i[0] >= before)
+
+
+def test_a_models_origin_is_found_however_many_jobs_have_run_since(tmp_path):
+    with Store(tmp_path) as store, store.transaction():
+        for time, outcome in enumerate(["promoted", *["refused"] * 1500, "rolled_back"], 1):
+            store.audit.add(Entry(time, "softgauge", "training", "ash", {"outcome": outcome, "version": 7}))
+        assert store.audit.origin("ash", 7, 5000).time == 1
+        assert store.audit.origin("ash", 8, 5000) is None
 
 
 def test_a_reading_with_no_number_is_stored_as_one(tmp_path):

@@ -13,9 +13,9 @@ from softgauge_connectors.history.files.formats import open_tables
 from softgauge_connectors.history.files.table import MAX_FILE_BYTES, MAX_READINGS, refuse_past
 from softgauge_connectors.history.layout.layout import find_layout
 from softgauge_connectors.history.layout.names import Names
-from softgauge_connectors.history.layout.sample import take_sample
 from softgauge_connectors.history.options import Options, find_zone
 from softgauge_connectors.history.report import ImportReport
+from softgauge_connectors.history.times.sample import take_sample
 from softgauge_connectors.history.times.stamps import NO_OFFSET
 from softgauge_connectors.history.values.merge import Piece, merge
 from softgauge_connectors.history.values.scan import TablePass

@@ -10,9 +10,11 @@ import aiomqtt
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
+from softgauge_connectors.contexts import LiveOutputContext, OutputContext
 from softgauge_connectors.fault_log import FaultLog
+from softgauge_connectors.finding import Finding
 from softgauge_connectors.mailbox import Mailbox
-from softgauge_connectors.mqtt.broker import Client, explain, new_client, tls_context
+from softgauge_connectors.mqtt.broker import Client, check_broker, explain, new_client, tls_context
 from softgauge_connectors.mqtt.settings import MqttSettings
 from softgauge_connectors.record import Record
 from softgauge_connectors.tasks import together
@@ -91,3 +93,11 @@ async def _until_lost(client: Client) -> None:
     """Raise when the connection ends. Nothing is subscribed to, so no message ever comes."""
     async for _ in client.messages:
         pass
+
+
+def build(name: str, settings: MqttSettings, context: LiveOutputContext) -> MqttOutput:
+    return MqttOutput(name, settings, context.now)
+
+
+async def check(settings: MqttSettings, context: OutputContext) -> list[Finding]:
+    return await check_broker(settings)

@@ -1,7 +1,5 @@
 """Our own certificate, and the lists of the servers and clients that we trust, as files in one folder."""
 
-import os
-import secrets
 import socket
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from filelock import FileLock
 
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.files import write_whole
 from softgauge_connectors.opcua.self_signed import self_signed
 
 _MOST_REFUSED = 20
@@ -136,12 +135,12 @@ class Certificates:
         key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
         certificate = self_signed(key, hosts)
         plain = serialization.NoEncryption()
-        write_whole(
+        write_private(
             self.key,
             key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, plain),
             0o600,
         )
-        write_whole(self.own, der(certificate))
+        write_private(self.own, der(certificate))
 
 
 def _certificates(folder: Path) -> Iterator[x509.Certificate]:
@@ -153,19 +152,14 @@ def _certificates(folder: Path) -> Iterator[x509.Certificate]:
 def _save(certificate: x509.Certificate, folder: Path) -> Path:
     path = folder / f"{fingerprint(certificate)}.der"
     if not path.exists():
-        write_whole(path, der(certificate))
+        write_private(path, der(certificate))
     return path
 
 
-def write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
-    """Write a whole file or none, with its mode set from the first byte."""
+def write_private(path: Path, content: bytes, mode: int = 0o644) -> None:
+    """Write a whole file or none, in a folder that only its owner can enter."""
     _make_private(path.parent)
-    draft = path.with_suffix(f".{secrets.token_hex(4)}")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    write_whole(path, content, mode)
 
 
 def _make_private(folder: Path) -> None:

@@ -11,11 +11,11 @@ from softgauge_connectors.opcua.certificates import Certificates, fingerprint
 from softgauge_connectors.opcua.faults import is_good
 from softgauge_connectors.opcua.history import has_history
 from softgauge_connectors.opcua.node_id import parse_node
-from softgauge_connectors.opcua.server import require_free
 from softgauge_connectors.opcua.session import Session, visit
 from softgauge_connectors.opcua.settings import ClientSettings, ServerSettings, WriteSettings, WrittenSensor
 from softgauge_connectors.opcua.tags import SourceTag
 from softgauge_connectors.opcua.write_rules import Refusal, find_target
+from softgauge_connectors.ports import require_free
 
 Judge = Callable[[str, float], Finding]
 """Says what a tag's good value means for the config."""

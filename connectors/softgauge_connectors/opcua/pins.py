@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.opcua.certificates import write_whole
+from softgauge_connectors.opcua.certificates import write_private
 from softgauge_connectors.opcua.node_id import parse_node
 
 
@@ -29,7 +29,9 @@ class Pins:
         if new := {text: uri for text in loose if isinstance(uri := self.uri(text, namespaces), str)}:
             self._uris |= new
             with suppress(OSError):  # a full disk must not stop the readings
-                write_whole(self._path, json.dumps(self._load() | {self._url: self._uris}, indent=2).encode())
+                write_private(
+                    self._path, json.dumps(self._load() | {self._url: self._uris}, indent=2).encode()
+                )
 
     def _load(self) -> dict[str, dict[str, str]]:
         try:

@@ -2,23 +2,24 @@
 
 import asyncio
 import importlib
-import socket
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
-from urllib.parse import urlsplit
 
 from asyncua import Server, ua
 
-from softgauge_connectors.errors import InputError
+from softgauge_connectors.contexts import LiveOutputContext, OutputContext
 from softgauge_connectors.fault_log import FaultLog
+from softgauge_connectors.finding import Finding
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.opcua.access import GuardedServer, ReadOnly
 from softgauge_connectors.opcua.certificates import Certificates
+from softgauge_connectors.opcua.check import check_server
 from softgauge_connectors.opcua.faults import explain
 from softgauge_connectors.opcua.fields import FIELDS, NAMESPACE, describe_sensor, field_node
 from softgauge_connectors.opcua.settings import ServerSettings
+from softgauge_connectors.ports import require_free
 from softgauge_connectors.record import Record
 from softgauge_connectors.tasks import together
 
@@ -103,25 +104,6 @@ class OpcUaServer:
                 await _set(server, node, field.sample(record, now))
 
 
-async def require_free(url: str) -> None:
-    """Raise if the URL's address cannot be listened on."""
-    parts = urlsplit(url)
-    try:
-        probe = await asyncio.get_running_loop().create_server(
-            asyncio.Protocol, parts.hostname, parts.port or 0
-        )
-    except OSError as error:
-        cause = (
-            "no host has that name"
-            if isinstance(error, socket.gaierror)
-            else "it is taken, or not this machine's"
-        )
-        raise InputError(
-            f"cannot listen on that address: {cause}; stop the other program or change url"
-        ) from None
-    probe.close()
-
-
 async def _add_sensor(server: Server, namespace: int, sensor: str, unit: str) -> list[ua.NodeId]:
     for result in server.iserver.node_mgt_service.add_nodes(describe_sensor(namespace, sensor, unit)):
         result.StatusCode.check()
@@ -145,3 +127,11 @@ async def _drop_deaf_clients(server: Server) -> None:
         for transport in list(server.iserver.asyncio_transports):
             if transport.get_write_buffer_size() > _MOST_UNSENT:
                 transport.abort()
+
+
+def build(name: str, settings: ServerSettings, context: LiveOutputContext) -> OpcUaServer:
+    return OpcUaServer(name, settings, context.units, Certificates(context.state_dir))
+
+
+async def check(settings: ServerSettings, context: OutputContext) -> list[Finding]:
+    return await check_server(settings, Certificates(context.state_dir))

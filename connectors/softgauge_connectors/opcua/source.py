@@ -9,9 +9,12 @@ from collections.abc import Mapping
 
 from asyncua import ua
 
+from softgauge_connectors.contexts import LiveSourceContext, SourceContext
 from softgauge_connectors.fault_log import FaultLog
+from softgauge_connectors.finding import Finding
 from softgauge_connectors.opcua.backfill import Backfill, Newest, Store
 from softgauge_connectors.opcua.certificates import Certificates
+from softgauge_connectors.opcua.check import check_source
 from softgauge_connectors.opcua.faults import LinkFault, explain, is_missing
 from softgauge_connectors.opcua.feed import STAMPS, Feed
 from softgauge_connectors.opcua.link import Link
@@ -129,3 +132,24 @@ class OpcUaSource:
         else:
             kind = "missing" if is_missing(sample.StatusCode) else fault
             self._tag_faults.failed(name, tag.explain(session, sample), kind)
+
+
+def build(name: str, settings: SourceSettings, context: LiveSourceContext) -> OpcUaSource:
+    return OpcUaSource(
+        name,
+        settings,
+        _tags(context),
+        context.period,
+        Certificates(context.state_dir),
+        context.deliver,
+        context.newest,
+        context.backfill,
+    )
+
+
+async def check(settings: SourceSettings, context: SourceContext) -> list[Finding]:
+    return await check_source(settings, _tags(context), context.judge, Certificates(context.state_dir))
+
+
+def _tags(context: SourceContext) -> dict[str, SourceTag]:
+    return {name: SourceTag(*tag) for name, tag in context.tags.items()}

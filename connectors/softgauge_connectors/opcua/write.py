@@ -6,9 +6,12 @@ from collections.abc import Callable
 
 from asyncua import ua
 
+from softgauge_connectors.contexts import LiveOutputContext, OutputContext
 from softgauge_connectors.fault_log import FaultLog
+from softgauge_connectors.finding import Finding
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.opcua.certificates import Certificates
+from softgauge_connectors.opcua.check import check_write_back
 from softgauge_connectors.opcua.faults import explain_status, is_good
 from softgauge_connectors.opcua.link import Link
 from softgauge_connectors.opcua.session import Session
@@ -153,3 +156,11 @@ async def _write(session: Session, target: Target, variant: ua.Variant) -> None:
         if found is not None and math.isclose(found, variant.Value, rel_tol=1e-6):
             return
     raise Refusal(f"{target.text} does not read back what was written; check that nothing else writes it")
+
+
+def build(name: str, settings: WriteSettings, context: LiveOutputContext) -> WriteBack:
+    return WriteBack(name, settings, Certificates(context.state_dir), context.now, context.audit)
+
+
+async def check(settings: WriteSettings, context: OutputContext) -> list[Finding]:
+    return await check_write_back(settings, Certificates(context.state_dir))

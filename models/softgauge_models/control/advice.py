@@ -11,12 +11,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softgauge_models.arrays import State
+from softgauge_models.state import State
 
 _WINDOW = 12
 """Rows over which the input's motion is judged; more than a control valve takes to follow a move."""
 _OFFSET_ROWS = 30
+"""Rows over which the gauge's offset is averaged: slow beside the valve, quick beside a gauge's drift."""
+_NOISE_ROWS = 50
+_BEND = 1.95
+"""The mean size of white noise's second difference, in standard deviations."""
+_LEAD = 1.5
+"""Advice may lead an input that is following by this many times its motion, so a large move is not slowed."""
+_TAKEN_OVER = 2
+"""A setpoint this many moves from the last advice has been set by someone else."""
+_VALVE_RATE = 0.3
+"""The share of the way to its command that a typical valve goes in one row."""
+_UNCONFIRMED = 0.75
+"""A resting input this share of a move from its command is not following."""
 _SCALARS = ("_last", "_commanded", "_offset", "_noise", "_reading", "_change")
+"""In the order in which they are stored."""
 
 
 class Situation(NamedTuple):
@@ -62,13 +75,13 @@ class Advisor:
             return math.nan, False
         level, motion = self._watch(now.measured)
         move = self.max_move
-        in_use = not (now.manual or abs(now.setpoint - self._last) > 2 * move)
+        in_use = not (now.manual or abs(now.setpoint - self._last) > _TAKEN_OVER * move)
         self._track_offset(now, level, motion, in_use)
 
         # Advice leads the input by one move, and by more only for as long as the input keeps coming.
         present = level - self._offset
         slack = max(move, 2 * self._noise)
-        floor, ceiling = present - slack + 1.5 * min(motion, 0), present + slack + 1.5 * max(motion, 0)
+        floor, ceiling = present - slack + _LEAD * min(motion, 0), present + slack + _LEAD * max(motion, 0)
         known = not math.isnan(now.setpoint)
         if math.isnan(self._last) or not in_use:
             self._last = now.setpoint if known else present
@@ -103,9 +116,8 @@ class Advisor:
         """Give the input's level, and how far it has lately moved beyond what its noise explains."""
         if self._levels:
             change = measured - self._reading
-            # The mean size of white noise's second difference is 1.95 of its standard deviation.
-            bend = min(abs(change - self._change) / 1.95, 3 * self._noise + self.max_move / 10)
-            self._noise += (bend - self._noise) / 50
+            bend = min(abs(change - self._change) / _BEND, 3 * self._noise + self.max_move / 10)
+            self._noise += (bend - self._noise) / _NOISE_ROWS
             self._change = change
         self._reading = measured
         level = (self._levels[-1] + measured) / 2 if self._levels else measured
@@ -124,7 +136,7 @@ class Advisor:
             self._commanded = command
             if known and not self._offset:
                 self._offset = level - command
-        self._commanded += 0.3 * (command - self._commanded)
+        self._commanded += _VALVE_RATE * (command - self._commanded)
         gap = level - self._commanded - self._offset
         if known and not in_use:
             self._offset += gap / _OFFSET_ROWS
@@ -134,7 +146,7 @@ class Advisor:
             self._offset += gap / 3
         elif motion:
             self._offset += _clip(gap, -self.max_move, self.max_move) / _OFFSET_ROWS
-        elif abs(gap) > 0.75 * self.max_move:
+        elif abs(gap) > _UNCONFIRMED * self.max_move:
             self._offset *= 1 - 1 / _WINDOW  # the input does not follow, so nothing confirms an offset
 
 

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from softgauge_models.arrays import State
+from softgauge_models.state import State
 
 _MEMORY = 480
 

@@ -7,18 +7,22 @@ Regret at the full horizon comes a horizon late. So a member also loses its say,
 while its newest one-step forecasts keep missing on one side, as they do after a step that no input explains.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from softgauge_models.arrays import Floats, kernel
 from softgauge_models.ensemble.ledger import Arrivals, evidence
+from softgauge_models.members.smoother import Smoothed
+from softgauge_models.state import State, copy_into, nest, part
 
 LEARNING_RATE = 0.05
-"""What one truth adds to a member's log weight when it beats the blend by the blend's mean error."""
+"""Step size of the exponential weights, per unit of regret. Regret is divided by the blend's mean error."""
 MEMORY = 1500
+"""Truths over which a log weight fades back to level."""
 MIN_LOG_WEIGHT = -6.0
-"""The lowest log weight. From here a member that has become the best is back within a few hours."""
+"""A floor, so that a member which becomes the best regains its weight within a few hours."""
 ERROR_MEMORY = 1000
 LAGGING = 1.0
 """A member lags when its fading sum of one-step misses passes the smoother's by this many mean errors."""
@@ -37,7 +41,8 @@ class Blended:
 
 
 class Blend:
-    def __init__(self, members: int, horizon: int, *, network_alone: bool) -> None:
+    def __init__(self, names: Sequence[str], horizon: int, *, network_alone: bool) -> None:
+        self._names, members = names, len(names)
         self._network_alone = network_alone
         self._rates = LEARNING_RATE * evidence(horizon)
         self.log_weights = np.zeros((horizon, members))
@@ -47,7 +52,31 @@ class Blend:
         self.counts = np.zeros((horizon, members + 1))
         """The last place in `waiting`, `errors` and `counts` is the blend's own."""
 
-    def advance(self, paths: Floats, roughness: Floats, arrivals: Arrivals, error_cap: float) -> Blended:
+    def state(self) -> State:
+        """Give the record of the blend itself."""
+        return self._record(len(self._names))
+
+    def member_state(self) -> State:
+        """Give each member's weight and record, under its name."""
+        return nest({name: self._standing(place) for place, name in enumerate(self._names)})
+
+    def restore_members(self, state: State, anew: Collection[str]) -> None:
+        for place, name in enumerate(self._names):
+            if name not in anew and (saved := part(state, name)):
+                copy_into(self._standing(place), saved)
+
+    def _standing(self, place: int) -> State:
+        weight = {"log_weight": self.log_weights[:, place], "lag": self.lags[place : place + 1]}
+        return weight | self._record(place)
+
+    def _record(self, place: int) -> State:
+        return {
+            "waiting": self.waiting[..., place],
+            "error": self.errors[:, place],
+            "count": self.counts[:, place],
+        }
+
+    def advance(self, paths: Floats, smoothed: Smoothed, arrivals: Arrivals, error_cap: float) -> Blended:
         """Learn from each row's truth, then blend its `paths`, (count, members, horizon).
 
         An error counts for no more than `error_cap`, or ten times the mean error if that is more.
@@ -55,8 +84,8 @@ class Blend:
         count, members, horizon = paths.shape
         blended = Blended(np.empty((count, horizon)), np.empty((count, members)), np.empty((count, horizon)))
         _advance(
-            paths, roughness, arrivals.clock, arrivals.truth, error_cap, self._rates, LAGGING,
-            self._network_alone, self.waiting, self.log_weights, self.lags, self.errors, self.counts,
+            paths, smoothed.paths, smoothed.roughness, arrivals.clock, arrivals.truth, error_cap, self._rates,
+            LAGGING, self._network_alone, self.waiting, self.log_weights, self.lags, self.errors, self.counts,
             np.empty(members), blended.value, blended.weights, blended.error,
         )  # fmt: skip
         return blended
@@ -103,9 +132,9 @@ def _suspect(
 
 @kernel
 def _advance(
-    paths: Floats, roughness: Floats, clock: int, truth: Floats, error_cap: float, rate: Floats,
-    lagging: float, network_alone: bool, waiting: Floats, log_weights: Floats, lags: Floats, errors: Floats,
-    counts: Floats, doubt: Floats, value: Floats, weights: Floats, error: Floats,
+    paths: Floats, anchors: Floats, roughness: Floats, clock: int, truth: Floats, error_cap: float,
+    rate: Floats, lagging: float, network_alone: bool, waiting: Floats, log_weights: Floats, lags: Floats,
+    errors: Floats, counts: Floats, doubt: Floats, value: Floats, weights: Floats, error: Floats,
 ) -> None:  # fmt: skip
     count, members, horizon = paths.shape
     for i in range(count):
@@ -126,7 +155,7 @@ def _advance(
             waiting[(clock + now - 1) % horizon, 0], truth[now], errors[0, members], lagging, lags, doubt
         )
         for step in range(horizon):
-            predicted, anchor = waiting[(clock + i) % horizon, step], paths[i, SMOOTHER, step]
+            predicted, anchor = waiting[(clock + i) % horizon, step], anchors[i, step]
             tether = WILD * (errors[step, SMOOTHER] + roughness[i]) + 1e-3 * abs(anchor) + 1e-300
             alone = network_alone and np.isfinite(paths[i, NETWORK, step])
             total = 0.0

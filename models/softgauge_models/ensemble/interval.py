@@ -2,7 +2,8 @@
 
 A bound lies a tracked multiple of a *scale* from the value. The scale follows the members' past errors and
 the signal's present roughness, so it widens at once in a rough period. The multiple rises after each miss
-and sinks after each hit, which in the long run holds the misses at 5 % a side, for any errors.
+and sinks after each hit, which in the long run holds the misses at 10 %, for any errors.
+The sides share their evidence, so where errors are skewed more of the misses fall on the long side.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from softgauge_models.arrays import Floats, Ints, kernel
 from softgauge_models.ensemble.ledger import Arrivals, evidence
 from softgauge_models.members.last_value import LOOKBACK
+from softgauge_models.state import State
 
 MISSES = 0.05
 PACE = 0.012
@@ -29,6 +31,22 @@ RECENT, RECENT_SHARE = 60, 0.35
 """The errors of about this many newest truths make up this share of the scale."""
 LIKELY = 0.6
 """A move is a trend when it is this share of the way to the bound behind it: about five times in six."""
+MULTIPLES = (0.5, 20.0)
+"""The least and the most, so that neither a flat spell nor a wild one takes days to forget."""
+ROUGHNESS_RATE = 0.05
+"""How fast readings displace the guess that stands in for them after a gap: over about twenty."""
+USUAL_MEMORY = 1000.0
+"""Readings over which the usual roughness is averaged."""
+UNSEEN_ROUGHNESS = 2.0
+"""After a gap the signal is taken to be this many times as rough as usual."""
+FIRST_SIZE, FIRST_FADE = 0.02, 0.75
+"""Until readings show how far the signal moves, this share of its size stands in, fading with each one."""
+GUESS_STEPS = 4
+"""With no errors to go by, the variance is taken to double over this many steps, as in a noisy walk."""
+TRUST_AFTER, TRUST_PER_STEP = 30, 2
+"""Truths after which measured errors weigh as much as that guess. Far steps share errors, and need more."""
+AGE_STEPS = 8
+"""A missing reading counts as one more step ahead, in a walk whose noise is worth this many steps."""
 LOWER, UPPER, VALUE = range(3)
 NOW, USUAL, READINGS, PRESENT = range(4)
 
@@ -55,6 +73,15 @@ class Interval:
         self.judged = np.zeros(horizon)
         self.roughness = np.zeros(4)
 
+    def state(self) -> State:
+        return {
+            "waiting": self.waiting,
+            "multiples": self.multiples,
+            "recent_error": self.recent_error,
+            "judged": self.judged,
+            "roughness": self.roughness,
+        }
+
     def advance(
         self, value: Floats, error: Floats, roughness: Floats, age: Ints, arrivals: Arrivals, error_cap: float
     ) -> Bounds:
@@ -71,11 +98,15 @@ class Interval:
 @kernel
 def _follow(rough: Floats, roughness: float, age: int, error_cap: float) -> None:
     """Keep the roughness up to date. After a gap, twice the usual stands in for the readings it lacks."""
-    rough[PRESENT] = 0.0 if age >= LOOKBACK else 0.95 * rough[PRESENT] + 0.05 * (age == 0)
+    rough[PRESENT] = (
+        0.0 if age >= LOOKBACK else (1 - ROUGHNESS_RATE) * rough[PRESENT] + ROUGHNESS_RATE * (age == 0)
+    )
     if age == 0:
-        rough[READINGS] = min(rough[READINGS] + 1, 1000.0)
+        rough[READINGS] = min(rough[READINGS] + 1, USUAL_MEMORY)
         rough[USUAL] += (min(roughness, error_cap) - rough[USUAL]) / rough[READINGS]
-        rough[NOW] = rough[PRESENT] * roughness + (1 - rough[PRESENT]) * max(roughness, 2 * rough[USUAL])
+        rough[NOW] = rough[PRESENT] * roughness + (1 - rough[PRESENT]) * max(
+            roughness, UNSEEN_ROUGHNESS * rough[USUAL]
+        )
 
 
 @kernel
@@ -85,7 +116,9 @@ def _track(issued: Floats, reading: float, pace: float, multiples: Floats) -> No
     above = min(max(0.5 + (reading - issued[UPPER]) / edge, 0.0), 1.0)
     for side, own, other in ((LOWER, below, above), (UPPER, above, below)):
         missed = (1 - SHARED) * own + SHARED * other
-        multiples[side] = min(max(multiples[side] * (1 + pace * (missed - MISSES)), 0.5), 20.0)
+        multiples[side] = min(
+            max(multiples[side] * (1 + pace * (missed - MISSES)), MULTIPLES[0]), MULTIPLES[1]
+        )
 
 
 @kernel
@@ -106,15 +139,16 @@ def _advance(
                 judged[step] += 1
                 recent[step] += (missed_by - recent[step]) / min(judged[step], RECENT)
         _follow(rough, roughness[i], age[i], error_cap)
-        # The first few readings say nothing about how far the signal moves, so its size stands in.
-        least = (abs(value[i, 0]) if value[i, 0] != 0 else 1.0) * (1e-6 + 0.02 * 0.75 ** rough[READINGS])
+        least = (abs(value[i, 0]) if value[i, 0] != 0 else 1.0) * (
+            1e-6 + FIRST_SIZE * FIRST_FADE ** rough[READINGS]
+        )
         swell = 1 - ROUGH_SHARE + ROUGH_SHARE * (rough[NOW] + least) / (rough[USUAL] + least)
         for step in range(horizon):
             learned = (1 - RECENT_SHARE) * error[i, step] * swell + RECENT_SHARE * recent[step]
-            guess = (max(rough[NOW], rough[USUAL]) + least) * np.sqrt(1 + step / 4)
-            trust = judged[step] ** 2 / (judged[step] ** 2 + (30 + 2 * step) ** 2)
+            guess = (max(rough[NOW], rough[USUAL]) + least) * np.sqrt(1 + step / GUESS_STEPS)
+            trust = judged[step] ** 2 / (judged[step] ** 2 + (TRUST_AFTER + TRUST_PER_STEP * step) ** 2)
             scale = trust * max(learned, rough[NOW] / 4) + (1 - trust) * guess + least
-            scale *= np.sqrt(1 + age[i] / (step + 8))
+            scale *= np.sqrt(1 + age[i] / (step + AGE_STEPS))
             issued = waiting[(clock + i) % horizon, step]
             issued[VALUE] = value[i, step]
             lower[i, step] = issued[LOWER] = value[i, step] - multiples[step, LOWER] * scale

@@ -10,6 +10,8 @@ import numpy as np
 
 from softgauge_models.arrays import Bools, Floats, Ints, kernel
 from softgauge_models.members.features import OriginFeatures
+from softgauge_models.members.protocol import Matured
+from softgauge_models.state import State
 
 
 def evidence(horizon: int) -> Floats:
@@ -35,6 +37,9 @@ class Ledger:
         self.truth = np.full(horizon, np.nan)
         self.readings = np.full(horizon, np.nan)
 
+    def state(self) -> State:
+        return {"clock": self.clock, "truth": self.truth, "readings": self.readings}
+
     def enter(self, target: Floats, readings: Floats, usable: Bools) -> Arrivals:
         arrivals = Arrivals(
             int(self.clock[0]),
@@ -46,19 +51,8 @@ class Ledger:
         return arrivals
 
 
-@dataclass(frozen=True)
-class TrainingSet:
-    """Origins whose whole path has matured."""
-
-    features: Floats
-    missing: Bools
-    roughness: Floats
-    misses: Floats
-    """The truth less the smoother's path, (origins, horizon). NaN where there was no truth."""
-
-
 class PendingOrigins:
-    """Gathers the linear members' next lesson. A record is features, missing inputs, roughness and a path."""
+    """Keeps origins until their truth is known: their features, missing inputs, roughness and path."""
 
     def __init__(self, horizon: int, features: int, inputs: int, between: int) -> None:
         self._features, self._inputs = features, inputs
@@ -66,18 +60,21 @@ class PendingOrigins:
         self.matured = np.zeros((horizon + between, self.waiting.shape[1]))
         self.count = np.zeros(1, np.int64)
 
-    def add(self, features_at: OriginFeatures, arrivals: Arrivals) -> None:
-        smoothed = features_at.smoothed
-        parts = [features_at.features, features_at.missing, smoothed.roughness[:, None], smoothed.paths]
+    def state(self) -> State:
+        return {"waiting": self.waiting, "matured": self.matured, "count": self.count}
+
+    def add(self, features: OriginFeatures, arrivals: Arrivals) -> None:
+        smoothed = features.smoothed
+        parts = [features.values, features.missing, smoothed.roughness[:, None], smoothed.paths]
         records = np.concatenate(parts, axis=1)
         _mature(records, arrivals.clock, arrivals.truth, self.waiting, self.matured, self.count)
 
-    def take(self) -> TrainingSet:
+    def take(self, error_cap: float, rows: Floats) -> Matured:
         """Give the origins that have matured since the last call."""
         records, rough = self.matured[: self.count[0]], self._features + self._inputs
-        self.count[0] = 0
+        self.count[0], records.flags.writeable = 0, False
         features, missing = records[:, : self._features], records[:, self._features : rough] > 0
-        return TrainingSet(features, missing, records[:, rough], records[:, rough + 1 :])
+        return Matured(features, missing, records[:, rough], records[:, rough + 1 :], error_cap, rows)
 
 
 @kernel

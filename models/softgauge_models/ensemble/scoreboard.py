@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from softgauge_models.arrays import Bools, Floats, Ints, kernel
 from softgauge_models.ensemble.interval import Bounds
 from softgauge_models.ensemble.ledger import Arrivals
+from softgauge_models.state import State
 
 WINDOW = 720
 FEWEST = 30
@@ -57,6 +58,9 @@ class Scoreboard:
             self.waiting, self.record, self.count, self.skill, skill, failing,
         )  # fmt: skip
         return skill, failing
+
+    def state(self) -> State:
+        return {"waiting": self.waiting, "record": self.record, "count": self.count, "skill": self.skill}
 
     def scores(self) -> LiveScores:
         errors, changes, covered, trends = self.record[:, : self.count[0]]

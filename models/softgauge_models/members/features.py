@@ -12,6 +12,7 @@ from softgauge_models.arrays import Bools, Floats, Ints, kernel
 from softgauge_models.members.last_value import target_of
 from softgauge_models.members.ranges import UsualRanges
 from softgauge_models.members.smoother import Smoothed, Smoother
+from softgauge_models.state import State, nest
 
 TARGET_LAGS = np.array([0, 1, 2, 4, 8, 16, 32, 64, 128])
 INPUT_LAGS = np.array([0, 1, 3, 6, 10, 14, 18, 24, 32, 44, 64, 128])
@@ -36,21 +37,33 @@ def levels(inputs: int) -> list[int]:
 
 @dataclass(frozen=True)
 class OriginFeatures:
+    """Each origin in a few dozen numbers."""
+
     smoothed: Smoothed
-    features: Floats
+    values: Floats
     """Shape (count, OWN + EACH * inputs)."""
     missing: Bools
     """Shape (count, inputs)."""
 
 
 class FeatureBuilder:
-    def __init__(self, smoother: Smoother, ranges: UsualRanges) -> None:
-        self._smoother, self._ranges = smoother, ranges
-        self._signals = signal_of(len(ranges.width) - 1)
+    """Describes origins for all the members, and keeps the smoother and the usual ranges that this takes."""
+
+    def __init__(self, horizon: int, inputs: int) -> None:
+        self.ranges, self.size = UsualRanges(1 + inputs), OWN + EACH * inputs
+        self._smoother, self._signals = Smoother(horizon), signal_of(inputs)
+
+    def refit(self, rows: Floats, seen: int) -> None:
+        """Follow the newest rows, after `seen` usable ones in all."""
+        self.ranges.refit(seen)
+        self._smoother.ripple.refit(target_of(rows))
+
+    def state(self) -> State:
+        return nest({"ranges": self.ranges.state(), "ripple": self._smoother.ripple.state()})
 
     def describe(self, rows: Floats, count: int) -> OriginFeatures:
         """Describe each of the last `count` rows."""
-        ranges, inputs = self._ranges, rows.shape[1] - 1
+        ranges, inputs = self.ranges, rows.shape[1] - 1
         smoothed = self._smoother.smooth(target_of(rows), count)
         signals = rows.T.copy()
         features, missing = np.zeros((count, OWN + EACH * inputs)), np.empty((count, inputs), np.bool_)
@@ -58,6 +71,8 @@ class FeatureBuilder:
         _target(signals[0], smoothed.level, smoothed.roughness, usual, recent, width, features)
         _inputs(signals, ranges.usual, features, missing)
         _limit(features, ranges.width[self._signals])
+        for array in (features, missing, *vars(smoothed).values()):
+            array.flags.writeable = False
         return OriginFeatures(smoothed, features, missing)
 
 

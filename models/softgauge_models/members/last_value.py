@@ -1,4 +1,4 @@
-"""The member to beat: the newest reading, repeated."""
+"""The target's newest reading at each origin."""
 
 import numpy as np
 
@@ -6,17 +6,6 @@ from softgauge_models.arrays import Floats, Ints, kernel
 
 LOOKBACK = 256
 """How many rows each cheap member reads."""
-
-
-class LastValue:
-    lookback = LOOKBACK
-
-    def __init__(self, horizon: int) -> None:
-        self._horizon = horizon
-
-    def forecast(self, rows: Floats, count: int) -> Floats:
-        reading, _ = newest(target_of(rows), count)
-        return reading[:, None].repeat(self._horizon, axis=1)
 
 
 def target_of(rows: Floats) -> Floats:

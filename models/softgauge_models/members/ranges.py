@@ -6,6 +6,7 @@ Quantiles of a record of fixed length forget bad data completely, which running 
 import numpy as np
 
 from softgauge_models.arrays import Bools, Floats
+from softgauge_models.state import State
 
 EVERY = 10
 """One usable row in this many is kept."""
@@ -25,6 +26,21 @@ class UsualRanges:
         self.recent = np.full(signals, np.nan)
         self.low = np.full(signals, np.nan)
         self.width = np.full(signals, np.nan)
+
+    @property
+    def error_cap(self) -> float:
+        """The width of the target's usual range, or infinity if it has none. Larger errors are outliers."""
+        width = float(self.width[0])
+        return width if width > 0 else np.inf
+
+    def state(self) -> State:
+        return {
+            "record": self.record,
+            "usual": self.usual,
+            "recent": self.recent,
+            "low": self.low,
+            "width": self.width,
+        }
 
     def observe(self, usable: Floats, before: int) -> None:
         """Take in usable rows, of which `before` came earlier."""

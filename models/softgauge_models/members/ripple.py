@@ -11,6 +11,7 @@ from scipy.ndimage import uniform_filter1d
 
 from softgauge_models.arrays import Floats, kernel
 from softgauge_models.members.last_value import LOOKBACK
+from softgauge_models.state import State
 
 RATE = 0.2
 """Of the exponential mean whose surprises are searched."""
@@ -41,6 +42,9 @@ class Ripple:
         paths = np.empty((count, self._horizon))
         _carry_on(target, self.coefficients, np.empty(LAGS + RUN_IN + self._horizon), paths)
         return paths
+
+    def state(self) -> State:
+        return {"power": self.power, "windows": self.windows, "coefficients": self.coefficients}
 
     def refit(self, target: Floats) -> None:
         """Add the newest window to the spectrum, and find its lines again."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge_models.arrays import Floats, kernel
-from softgauge_models.members.last_value import LOOKBACK, target_of
+from softgauge_models.members.last_value import LOOKBACK
 from softgauge_models.members.ripple import Ripple
 
 RATES = np.array([0.05, 0.12, 0.25, 0.5])
@@ -23,13 +23,8 @@ class Smoothed:
 
 
 class Smoother:
-    lookback = LOOKBACK
-
     def __init__(self, horizon: int) -> None:
         self.ripple = Ripple(horizon)
-
-    def forecast(self, rows: Floats, count: int) -> Floats:
-        return self.smooth(target_of(rows), count).paths
 
     def smooth(self, target: Floats, count: int) -> Smoothed:
         level, roughness = np.empty(count), np.empty(count)

@@ -15,12 +15,18 @@ from torch import Tensor, nn
 from softgauge_models.arrays import Floats
 from softgauge_models.errors import DataError
 from softgauge_models.networks.features import cut_windows, extract
-from softgauge_models.networks.fine_tuning.gains import GainChange
 from softgauge_models.networks.layers import build
 from softgauge_models.networks.samples import CHUNK, Framing
 from softgauge_models.networks.settings import Design
 
 FORMAT = 1
+
+
+@dataclass(frozen=True)
+class GainChange:
+    stamp: int
+    factors: tuple[float, ...]
+    """For each input, its gain from the stamp on as a multiple of its gain before."""
 
 
 class _About(BaseModel):

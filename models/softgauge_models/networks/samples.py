@@ -13,7 +13,7 @@ from softgauge_models.networks.features import cut_windows, extract
 from softgauge_models.networks.settings import METER_OUT, Design
 
 VALIDATION_EVERY = 7
-"""One block of rows in this many is reserved. Seven does not divide a day, so the blocks move round it."""
+"""One block of rows in this many is for validation. Seven does not divide a day, so they move round it."""
 FAULT_SHARE = 0.06
 """The share of training windows that is given each kind of fault."""
 CHUNK = 512

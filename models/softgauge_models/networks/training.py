@@ -34,7 +34,7 @@ class TrainingPlan:
     framing: Framing
     examples: Samples
     held_out: Samples | None
-    """The reserve, if the history has enough of one."""
+    """The validation set, if the history has enough of one."""
     schedule: Optimisation
 
 
@@ -69,7 +69,7 @@ def train(
     device: str = "cpu",
     progress: Progress | None = None,
 ) -> Network:
-    """Learn from all but the reserve, and keep the weights that did best on the reserve."""
+    """Learn from all but the validation set, and keep the weights that did best on the validation set."""
     prepared = prepare(kind, settings, history, horizon, seed)
     module = build(prepared.framing.design, history.rows.shape[1], horizon)
     initialise(module, seed)

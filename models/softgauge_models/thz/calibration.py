@@ -7,8 +7,9 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors import numpy as tensors
 
-from softgauge_models.arrays import Floats, State
+from softgauge_models.arrays import Floats
 from softgauge_models.errors import DataError
+from softgauge_models.state import State
 from softgauge_models.thz.features import FEATURES
 from softgauge_models.thz.regressors import predict
 

@@ -12,7 +12,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.svm import SVR
 
-from softgauge_models.arrays import Floats, Ints, State
+from softgauge_models.arrays import Floats, Ints
+from softgauge_models.state import State
 from softgauge_models.thz.mixing import Mixture, Physics, permittivity_of
 from softgauge_models.thz.network import Layers, Slope, train
 from softgauge_models.thz.pellets import Pellets

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from softgauge_models.arrays import Floats, State
+from softgauge_models.arrays import Floats
+from softgauge_models.state import State
 from softgauge_models.thz.mixing import Mixture, permittivity_of
 from softgauge_models.thz.network import forward
 

@@ -21,9 +21,9 @@ from softgauge.api import (
     what_if,
 )
 from softgauge.api.dependencies import answer
-from softgauge.api.middleware import PollShortcut
+from softgauge.api.middleware import BodyLimit, PollShortcut
 from softgauge.api.tokens import Tokens
-from softgauge.live.commands import Conflict
+from softgauge.errors import Conflict
 from softgauge.live.recorder import StorageFault
 from softgauge.live.sensor_runner import Stopping
 from softgauge.live.service import Service
@@ -44,7 +44,7 @@ def build_app(service: Service, tokens: Tokens) -> ASGIApp:
     for kind in _STATUSES:
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse_malformed)
-    return PollShortcut(app, service, tokens)
+    return PollShortcut(BodyLimit(app, tokens), service, tokens)
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

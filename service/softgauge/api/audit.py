@@ -7,8 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from softgauge.api.dependencies import Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import needs
 from softgauge.store.audit import Entry
-from softgauge.store.readings import EARLIEST, LATEST
-from softgauge_connectors.times import iso
+from softgauge_connectors.times import EARLIEST, LATEST, iso
 
 router = APIRouter(prefix="/v1", tags=["audit"])
 
@@ -40,19 +39,16 @@ def why(name: SensorName, at: Moment, service: TheService) -> Response:
         if forecast is None or time >= forecast.expires_at:
             raise HTTPException(404, f"no forecast of {name} stood at {iso(time)}, or it is past retention")
         configs = store.audit.entries(until=forecast.expires_at, action="config", subject="", limit=1)
-        jobs = store.audit.entries(until=forecast.issued_at, action="training", subject=name, limit=1000)
+        origin = store.audit.origin(name, forecast.model_version, forecast.issued_at)
         events = store.audit.entries(
             forecast.issued_at - 1, forecast.issued_at + forecast.period - 1, subject=name
         )
-    made = (job for job in jobs if job.detail["outcome"] in ("trained", "promoted"))
     config = configs[0].detail if configs else {}
     tags = config.get("tags", {})
     return answer(
         {
             "forecast": forecast.document(service.units[name]),
-            "model": next(
-                (_spelled(job) for job in made if job.detail["version"] == forecast.model_version), None
-            ),
+            "model": origin and _spelled(origin),
             "config": {
                 "since": iso(configs[0].time) if configs else None,
                 "sensor": config.get("sensors", {}).get(name),

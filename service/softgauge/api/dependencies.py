@@ -9,9 +9,8 @@ from fastapi import Depends, HTTPException, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from softgauge.live.service import Service
-from softgauge_connectors.errors import InputError
 from softgauge_connectors.settings import suggest
-from softgauge_connectors.times import to_millis
+from softgauge_connectors.times import in_zone, to_millis
 
 
 async def _service(request: Request) -> Service:
@@ -50,11 +49,7 @@ Moment = Annotated[datetime, AfterValidator(_in_our_era)]
 
 def millis(moment: datetime, service: Service) -> int:
     """A time without an offset is in the plant's zone."""
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=ZoneInfo(service.config.plant.timezone))
-        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-            raise InputError(f"{moment:%Y-%m-%d %H:%M} falls in a clock change; send it with its offset")
-    return to_millis(moment)
+    return to_millis(in_zone(moment, ZoneInfo(service.config.plant.timezone)))
 
 
 def answer(content: object, status: int = 200) -> Response:

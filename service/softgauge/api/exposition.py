@@ -28,6 +28,7 @@ HELP = {
     "advice_withheld": "1 for the reason why there is no advice.",
     "lab_bias": "What the laboratory reads above the meter.",
     "member_weight_ratio": "A member's share of the blend at the full horizon.",
+    "member_failing": "1 for each member that sits out because it raised an error or gave nonsense.",
     "error": "The mean absolute error of recent forecasts at the full horizon.",
     "last_value_error": "The same error for repeating the last reading.",
     "drift": "The mean of reading less forecast.",

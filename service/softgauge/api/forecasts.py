@@ -24,9 +24,8 @@ async def list_sensors(service: TheService) -> Response:
 @router.get("/sensors/{name}")
 async def describe_sensor(name: SensorName, service: TheService) -> Response:
     """One entry of the list, with its loop's identified response."""
-    sensor = service.plant.runners[name].sensor
-    loop = sensor.forecaster.loop if sensor else None
-    return answer(_summary(service, name) | {"response": loop.describe() if loop else None})
+    status = service.plant.runners[name].status
+    return answer(_summary(service, name) | {"response": status and status.response})
 
 
 @router.get(
@@ -49,7 +48,7 @@ async def stream(service: TheService) -> Response:
 
 def _summary(service: Service, name: str) -> dict[str, Any]:
     runner, record = service.plant.runners[name], service.publisher.current(name)
-    settings = runner.settings
+    settings, status = runner.settings, runner.status
     return {
         "name": name,
         "unit": service.units[name],
@@ -65,6 +64,7 @@ def _summary(service: Service, name: str) -> dict[str, Any]:
         "reasons": service.reasons(name),
         "value": record.value,
         "model_version": record.model_version,
-        "lab_bias": runner.sensor.bias if runner.sensor else None,
-        "scores": runner.scores,
+        "lab_bias": status and status.lab_bias,
+        "scores": status and status.scores,
+        "member_faults": status.member_faults if status else {},
     }

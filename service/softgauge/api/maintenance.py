@@ -7,7 +7,7 @@ from pydantic import Field
 
 from softgauge.api.dependencies import Body, Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import Engineer, needs
-from softgauge.live.commands import add_mark, exclude, set_outage, withdraw_mark
+from softgauge.live.commands import add_event, exclude, set_outage, withdraw_event
 from softgauge.maintenance import OPEN, MaintenanceEvent
 from softgauge_connectors.settings import suggest
 from softgauge_connectors.times import iso
@@ -51,7 +51,7 @@ async def add_recalibration(
 ) -> Response:
     """Reset the lab bias of the sensors that forecast this tag, and bar training across that time."""
     at = millis(body.at, service) if body.at else service.now()
-    await service.call(lambda: add_mark(service.plant, MaintenanceEvent("recalibration", tag, at, at), who))
+    await service.call(lambda: add_event(service.plant, MaintenanceEvent("recalibration", tag, at, at), who))
     return answer({"tag": tag, "at": iso(at)})
 
 
@@ -64,10 +64,10 @@ async def add_exclusion(who: Engineer, name: SensorName, body: Exclusion, servic
 
 
 @router.get("/maintenance", dependencies=[needs("read")])
-def list_marks(service: TheService) -> Response:
+def list_events(service: TheService) -> Response:
     """Every outage, recalibration and exclusion. An outage that goes on has no end."""
     with service.reader() as store:
-        marks = store.marks()
+        events = store.events()
     rows = [
         {
             "id": number,
@@ -76,13 +76,13 @@ def list_marks(service: TheService) -> Response:
             "start": iso(m.start),
             "end": None if m.until == OPEN else iso(m.until),
         }
-        for number, m in marks.items()
+        for number, m in events.items()
     ]
     return answer({"marks": rows})
 
 
 @router.delete("/maintenance/{number}")
-async def remove_mark(who: Engineer, number: int, service: TheService) -> Response:
+async def remove_event(who: Engineer, number: int, service: TheService) -> Response:
     """Withdraw a mark that was made by mistake."""
-    await service.call(lambda: withdraw_mark(service.plant, number, who))
+    await service.call(lambda: withdraw_event(service.plant, number, who))
     return answer({"withdrawn": number})

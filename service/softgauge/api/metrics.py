@@ -110,12 +110,15 @@ def _outlook(forecast: Forecast) -> Iterator[Sample]:
 
 
 def _learning(runner: SensorRunner, record: Record) -> Iterator[Sample]:
-    sensor, running = _labels(sensor=runner.name), runner.sensor
+    sensor, status = _labels(sensor=runner.name), runner.status
     yield "model_version", sensor, record.model_version
-    yield "lab_bias", sensor, running.bias if running else None
     for outcome in _OUTCOMES:
         yield "training_jobs_total", _labels(sensor=runner.name, outcome=outcome), runner.outcomes[outcome]
-    if scores := runner.scores:
+    if status:
+        for member in status.member_faults:
+            yield "member_failing", _labels(sensor=runner.name, member=member), 1
+        scores = status.scores
+        yield "lab_bias", sensor, status.lab_bias
         yield "error", sensor, scores.error
         yield "last_value_error", sensor, scores.last_value_error
         yield "drift", sensor, scores.drift

@@ -18,7 +18,7 @@ def status_of(record: Record) -> int:
 
 
 class PollShortcut:
-    """A poll that is allowed gets its ready-made bytes with no routing. All else goes on to the app."""
+    """Answers a poll that is allowed with its ready-made bytes, and no routing. All else goes to the app."""
 
     def __init__(self, app: ASGIApp, service: Service, tokens: Tokens) -> None:
         self._app, self._publisher, self._tokens = app, service.publisher, tokens
@@ -26,20 +26,35 @@ class PollShortcut:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         name = self._polls.get(scope["path"])
-        if name and scope["method"] == "GET" and (self._tokens.open_reads or self._has_token(scope)):
+        if name and scope["method"] == "GET" and (self._tokens.open_reads or _has_token(scope, self._tokens)):
             record = self._publisher.current(name)
             headers = [*_HEADERS, (b"content-length", b"%d" % len(record.body))]
             await send({"type": "http.response.start", "status": status_of(record), "headers": headers})
             await send({"type": "http.response.body", "body": record.body})
-        elif self._has_token(scope):
-            refusal = HTTPException(413, f"a request may hold at most {MAX_BODY // 2**20} MB")
-            await self._app(scope, _limited(scope, receive, MAX_BODY, refusal), send)
         else:
-            await self._app(scope, _limited(scope, receive, MAX_OPEN_BODY, self._tokens.refusal()), send)
+            await self._app(scope, receive, send)
 
-    def _has_token(self, scope: Scope) -> bool:
-        scheme, _, secret = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
-        return scheme.lower() == "bearer" and self._tokens.knows(secret.strip())
+
+class BodyLimit:
+    """Refuses a body that is too large: far sooner if the caller has no token."""
+
+    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
+        self._app, self._tokens = app, tokens
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if _has_token(scope, self._tokens):
+            limit, refusal = (
+                MAX_BODY,
+                HTTPException(413, f"a request may hold at most {MAX_BODY // 2**20} MB"),
+            )
+        else:
+            limit, refusal = MAX_OPEN_BODY, self._tokens.refusal()
+        await self._app(scope, _limited(scope, receive, limit, refusal), send)
+
+
+def _has_token(scope: Scope, tokens: Tokens) -> bool:
+    scheme, _, secret = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
+    return scheme.lower() == "bearer" and tokens.knows(secret.strip())
 
 
 def _limited(scope: Scope, receive: Receive, limit: int, refusal: HTTPException) -> Receive:

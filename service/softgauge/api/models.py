@@ -5,8 +5,8 @@ from pydantic import Field
 
 from softgauge.api.dependencies import Body, SensorName, TheService, answer
 from softgauge.api.tokens import Engineer, needs
+from softgauge.engine.training.registry import ModelAction
 from softgauge.live.commands import change_model, describe_models
-from softgauge.maintenance import ModelAction
 
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["models"])
 

@@ -1,12 +1,13 @@
 """The forecast under a planned series of control input values."""
 
+from dataclasses import replace
+
 from fastapi import APIRouter, Response
 from pydantic import Field
 
 from softgauge.api.dependencies import Body, SensorName, TheService, answer
 from softgauge.api.tokens import needs
-from softgauge.live.commands import Conflict, opened
-from softgauge_connectors.times import iso
+from softgauge.forecast import what_if_document
 
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["control"], dependencies=[needs("read")])
 
@@ -26,36 +27,9 @@ class Plan(Body):
 @router.post("/what-if")
 async def what_if(name: SensorName, plan: Plan, service: TheService) -> Response:
     """Give the path until the plan has had its effect: 503, with no path, while the forecast is bad."""
-    period, forecast = service.config.sensors[name].period, service.forecasts[name]
-    quality, reasons = service.publisher.current(name).quality, service.reasons(name)
-
-    def work() -> list[float]:
-        sensor = opened(service.plant, name)
-        loop = sensor.forecaster.loop
-        if loop is None:
-            raise Conflict(f"the sensor {name!r} has no control table, so it takes no input {plan.input!r}")
-        loop.check_plan(plan.input, plan.values)
-        if quality == "bad":
-            return []
-        if loop.response is None:
-            raise Conflict(loop.describe()["summary"])
-        # The engine may have closed a row since this forecast was published.
-        rows = sensor.buffer.rows
-        rows = rows[: int(rows.stamps.searchsorted(forecast.issued_at // period, side="right"))]
-        table = sensor.forecaster.loop_table(rows, 1)
-        return list(loop.what_if(table, forecast.path[:, 0], plan.values).round(6).tolist())
-
-    values = await service.call(work)
-    body = {
-        "sensor": name,
-        "unit": service.units[name],
-        "input": plan.input,
-        "quality": quality,
-        "reasons": reasons,
-        "issued_at": iso(forecast.issued_at),
-        "path": [
-            {"time": iso(forecast.issued_at + step * period), "value": value}
-            for step, value in enumerate(values, 1)
-        ],
-    }
-    return answer(body, 200 if values else 503)
+    quality = service.publisher.current(name).quality  # which knows of an expiry
+    forecast = replace(service.forecasts[name], quality=quality, reasons=service.reasons(name))
+    path = await service.call(lambda: service.plant.sensor(name).what_if(forecast, plan.input, plan.values))
+    return answer(
+        what_if_document(forecast, service.units[name], plan.input, path), 200 if len(path) else 503
+    )

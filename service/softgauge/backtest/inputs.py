@@ -58,6 +58,6 @@ def cheap_forecasts(history: History, columns: list[int], steps: int) -> Floats:
     for start in range(0, len(history), BLOCK):
         new = slice(start, start + BLOCK)
         paths[new] = ensemble.advance(
-            rows[start : start + BLOCK + before], history.learnable[new], paths[new]
+            rows[start : start + BLOCK + before], history.learnable[new], history.stamps[new]
         ).value
     return paths

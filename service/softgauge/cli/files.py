@@ -4,16 +4,13 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
-from softgauge_connectors.errors import InputError
-from softgauge_connectors.history.options import Options, find_zone
-from softgauge_connectors.times import to_millis
+from softgauge_connectors.history.options import Options
 
 if TYPE_CHECKING:
     from softgauge.config import Config
@@ -80,47 +77,9 @@ def takes_files(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_files(config: "Config", files: Files, partial: bool = False) -> "dict[str, Series]":
-    """Read the config's tags, keyed by tag name, and say on stderr what was read, bad and skipped.
+    """Read the config's tags, and say on stderr what was read, bad and skipped."""
+    from softgauge.library.exports import read_tags
 
-    A tag that a sensor needs must be there, unless the files may be `partial`.
-    """
-    from softgauge_connectors.history.reader import read_exports
-    from softgauge_connectors.settings import suggest
-
-    options = replace(files.options, timezone=files.options.timezone or config.plant.timezone)
-    columns = {name: tag.column or name for name, tag in config.tags.items()}
-    # What `export` writes has the tags' own names.
-    own = [name for name in columns if name not in columns.values()]
-    history = read_exports(files.paths, options, {*columns.values(), *own})
-    print(history.summary(), file=sys.stderr)
-    needed = {name for sensor in config.sensors.values() for name in sensor.tags}
-    found, lacking = {}, {}
-    for name, column in columns.items():
-        if series := history.series.get(column):
-            found[name] = series
-        elif name in own and (series := history.series.get(name)):
-            found[name] = series
-            print(f"  No file has {column!r}, so tag {name} was read under its own name.", file=sys.stderr)
-        elif column in history.series:
-            lacking[name] = f"tag {name}: the column {column!r} is empty"
-        else:
-            hint = (
-                f"; {suggest(column, history.unwanted)} (set tags.{name}.column)" if history.unwanted else ""
-            )
-            lacking[name] = f"tag {name}: no file has a column {column!r}{hint}"
-    for name, problem in lacking.items():
-        if (name in needed and not partial) or not found:
-            raise InputError(problem)
-        print(f"  Not read, {problem}", file=sys.stderr)
-    return found
-
-
-def parse_time(text: str, timezone: str) -> int:
-    """Read a time from the command line, in `timezone` unless it has an offset."""
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        raise InputError(
-            f"{text!r} is not a time; write it as 2026-03-11, 2026-03-11T08:00 or 2026-03-11T08:00+08:00"
-        ) from None
-    return to_millis(moment if moment.tzinfo else moment.replace(tzinfo=find_zone(timezone)))
+    return read_tags(
+        config, files.paths, files.options, lambda line: print(line, file=sys.stderr), partial=partial
+    )

@@ -13,7 +13,7 @@ from softgauge_connectors.errors import InputError
 
 def find_tag(name: str, known: Collection[str]) -> str:
     """Find a tag that the user names, in any letter case."""
-    from softgauge_connectors.history.layout.patterns import fold
+    from softgauge_connectors.history.patterns import fold
 
     alike = [each for each in known if fold(each) == fold(name)]
     if name in known or len(alike) == 1:

@@ -1,7 +1,6 @@
 """`softgauge model`: list, pin, roll back, pause and rebuild a sensor's network."""
 
 import getpass
-import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from softgauge.cli.console import ConfigFile
-from softgauge.cli.service import sensor_names
-from softgauge.maintenance import ModelAction
+from softgauge.engine.training.registry import ModelAction
 from softgauge_connectors.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,13 +42,13 @@ def _order(path: Path, sensor: str, action: Action, version: int | None) -> dict
     from softgauge.store.store import FolderInUse, Store
 
     config = load_config(path)
-    sensor_names(config, [sensor])
+    config.sensor_names([sensor])
     try:
         store = Store(config.service.state_dir)
     except FolderInUse:
         return _call(config.service, sensor, action, version)
     with store:
-        from softgauge.engine.replay import in_process
+        from softgauge.engine.training.trainer import in_process
         from softgauge.live.commands import change_model, describe_models
         from softgauge.live.plant import Plant
 
@@ -62,34 +60,25 @@ def _order(path: Path, sensor: str, action: Action, version: int | None) -> dict
 
 def _call(service: "ServiceSettings", sensor: str, action: Action, version: int | None) -> dict[str, Any]:
     import ssl
-    from http.client import HTTPConnection, HTTPException, HTTPSConnection
-    from urllib.parse import quote
+
+    from softgauge.library.client import Client, ServiceError
 
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(service.host, service.host)
-    connection = HTTPConnection(host, service.port, timeout=60)
+    url = f"{'https' if service.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{service.port}"
+    trust = None
     if service.tls:
         # The service's own certificate is the only one trusted, so the name in it does not matter.
         trust = ssl.create_default_context(cafile=service.tls.certificate)
         trust.check_hostname, trust.verify_flags = False, ssl.VERIFY_X509_PARTIAL_CHAIN
-        connection = HTTPSConnection(host, service.port, timeout=60, context=trust)
-    path = f"/v1/sensors/{quote(sensor)}/models"
-    token = os.environ.get("SOFTGAUGE_TOKEN", "").strip()
-    headers = {"Authorization": f"Bearer {token}".encode(), "Content-Type": b"application/json"}
     try:
-        if action == "list":
-            connection.request("GET", path, headers=headers)
-        else:
-            connection.request("POST", f"{path}/{action}", json.dumps({"version": version}), headers)
-        response = connection.getresponse()
-        body: dict[str, Any] = json.load(response)
-    except (OSError, HTTPException, json.JSONDecodeError) as error:
-        raise InputError(
-            f"the state folder is in use, but no service answers on {service.listen}: {error}"
-        ) from None
-    finally:
-        connection.close()
-    if response.status == 401:
-        raise InputError("the service refused the token; set SOFTGAUGE_TOKEN to one with the engineer scope")
-    if response.status != 200:
-        raise InputError(body["detail"])
-    return body
+        with Client(url, os.environ.get("SOFTGAUGE_TOKEN"), verify=trust) as client:
+            models = (
+                client.models(sensor) if action == "list" else client.change_model(sensor, action, version)
+            )
+    except ServiceError as error:
+        causes = {
+            None: f"the state folder is in use, but {error}",
+            401: "the service refused the token; set SOFTGAUGE_TOKEN to one with the engineer scope",
+        }
+        raise InputError(causes.get(error.status, str(error))) from None
+    return models.model_dump(mode="json")

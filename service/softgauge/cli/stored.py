@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from softgauge.cli.console import ConfigFile
-from softgauge.cli.files import Files, parse_time, read_files, takes_files
+from softgauge.cli.files import Files, read_files, takes_files
+from softgauge.library.moments import parse_time
 from softgauge_connectors.errors import InputError
 
 
@@ -31,7 +32,7 @@ def export(
     from softgauge.config import load_config
     from softgauge.store import Store
     from softgauge.store.export import export_forecasts, export_readings
-    from softgauge.store.readings import EARLIEST, LATEST
+    from softgauge_connectors.times import EARLIEST, LATEST
 
     if readings == forecasts:
         raise InputError("give --readings FILE, --forecasts FILE, or both with a file for each")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from softgauge.cli.console import ConfigFile, progress
-from softgauge.cli.files import Files, parse_time, read_files, takes_files
-from softgauge.cli.service import sensor_names
+from softgauge.cli.files import Files, read_files, takes_files
+from softgauge.library.moments import parse_time
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import parse_duration
 
@@ -136,7 +136,7 @@ def _load(config: Path, sensor: str | None) -> "tuple[Config, str]":
     from softgauge.config import load_config
 
     plant = load_config(config)
-    names = sensor_names(plant, [sensor] if sensor else None)
+    names = plant.sensor_names([sensor] if sensor else None)
     if len(names) > 1:
         raise InputError(f"the config has several sensors; choose one of {', '.join(names)} with --sensor")
     return plant, names[0]

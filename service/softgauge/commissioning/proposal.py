@@ -11,7 +11,7 @@ from softgauge.commissioning.leads import PERIODS, Floats, find_leads, grid_peri
 from softgauge.commissioning.profile import GAP, at_zero
 from softgauge.commissioning.report import format_lead
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.history.layout.patterns import UNIT_PATTERN
+from softgauge_connectors.history.patterns import UNIT_PATTERN
 from softgauge_connectors.reading import Series
 
 _MOST_INPUTS = 6

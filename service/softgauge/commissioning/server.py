@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from softgauge.commissioning.draft import DraftTag
-from softgauge_connectors.history.layout.patterns import fold
+from softgauge_connectors.history.patterns import fold
 from softgauge_connectors.opcua.browse import ServerTag
 
 

@@ -10,7 +10,9 @@ from softgauge.config.plant import Config
 from softgauge_connectors.errors import InputError
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path | str) -> Config:
+    """Read a plant's TOML file. Paths in it are relative to it."""
+    path = Path(path)
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

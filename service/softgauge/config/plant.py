@@ -1,18 +1,20 @@
 """The whole config file, and the rules that hold between its tables."""
 
 import re
-from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from softgauge.config.gauge import GaugeSettings
 from softgauge.config.sensor import SensorSettings
 from softgauge.config.service import ServiceSettings, TokenSettings, TrainingSettings
 from softgauge.config.tag import TagSettings
-from softgauge_connectors.mqtt.settings import MqttSettings
-from softgauge_connectors.opcua.settings import ServerSettings, SourceSettings, WriteSettings
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.kinds import OUTPUTS, SOURCES, Kind
 from softgauge_connectors.settings import Settings, suggest
 from softgauge_connectors.times import format_duration
 
@@ -25,7 +27,22 @@ def _plain(name: str) -> str:
 
 Name = Annotated[str, AfterValidator(_plain)]
 TagName = Annotated[str, Field(min_length=1, max_length=200)]
-OutputSettings = Annotated[ServerSettings | WriteSettings | MqttSettings, Field(discriminator="kind")]
+
+
+def _default_kind(table: Any) -> Any:
+    return {"kind": next(iter(SOURCES)), **table} if isinstance(table, dict) else table
+
+
+def _one_of(kinds: Mapping[str, Kind]) -> Any:
+    return Annotated[reduce(or_, (kind.settings for kind in kinds.values())), Field(discriminator="kind")]
+
+
+if TYPE_CHECKING:
+    AnySource = Any
+    AnyOutput = Any
+else:
+    AnySource = Annotated[_one_of(SOURCES), BeforeValidator(_default_kind)]
+    AnyOutput = _one_of(OUTPUTS)
 
 
 class PlantSettings(Settings):
@@ -48,11 +65,28 @@ class Config(Settings):
     service: ServiceSettings = {}  # type: ignore[assignment]  # noqa: RUF012
     training: TrainingSettings = Field(default_factory=TrainingSettings)
     tokens: dict[Name, TokenSettings] = Field(default_factory=dict)
-    sources: dict[Name, SourceSettings] = Field(default_factory=dict)
+    sources: dict[Name, AnySource] = Field(default_factory=dict)
     gauges: dict[Name, GaugeSettings] = Field(default_factory=dict)
     tags: dict[TagName, TagSettings] = Field(default_factory=dict)
     sensors: dict[Name, SensorSettings] = Field(default_factory=dict)
-    outputs: dict[Name, OutputSettings] = Field(default_factory=dict)
+    outputs: dict[Name, AnyOutput] = Field(default_factory=dict)
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The unit of every sensor and gauge."""
+        targets = {name: sensor.target for name, sensor in self.sensors.items()} | {
+            name: name for name in self.gauges
+        }
+        return {name: self.tags[tag].unit for name, tag in targets.items()}
+
+    def sensor_names(self, chosen: Sequence[str] | None = None) -> list[str]:
+        """Give the chosen sensors, or all of them. An unknown name is an error."""
+        for name in chosen or ():
+            if name not in self.sensors:
+                raise InputError(f"there is no sensor {name!r}; {suggest(name, self.sensors)}")
+        if not self.sensors:
+            raise InputError("the config has no sensor; add a [sensors.<name>] table")
+        return list(dict.fromkeys(chosen or self.sensors))
 
     def columns(self, sensor: str) -> tuple[str, ...]:
         """The tags on a sensor's grid: its own, and then those that take them out of service."""
@@ -74,6 +108,11 @@ class Config(Settings):
         for key, name, known in self._references():
             if name is not None and name not in known:
                 raise ValueError(f"{key}: {name!r} is not defined; {suggest(name, known)}")
+        for name, tag in self.tags.items():
+            if tag.source and tag.address_key != (
+                key := SOURCES[self.sources[tag.source].kind].address or ""
+            ):
+                raise ValueError(f"tags.{name}: the source {tag.source!r} finds a tag by {key}; give that")
         folded = [name.casefold() for name in (*self.sensors, *self.gauges)]
         if len(set(folded)) < len(folded):
             raise ValueError("sensors: each sensor and gauge needs a name of its own, letter case aside")
@@ -86,7 +125,7 @@ class Config(Settings):
             yield f"tags.{name}.source", tag.source, self.sources
             yield f"tags.{name}.maintenance", tag.maintenance, self.tags
         for name, output in self.outputs.items():
-            for sensor_name in output.sensors if isinstance(output, WriteSettings) else ():
+            for sensor_name in getattr(output, "sensors", ()):
                 yield f"outputs.{name}.sensors", sensor_name, self.sensors | self.gauges
         for name, sensor in self.sensors.items():
             named = {

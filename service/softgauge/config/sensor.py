@@ -6,8 +6,9 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from softgauge.config.control import ControlSettings
 from softgauge.config.tag import Limits
-from softgauge_connectors.settings import Duration, Settings, refuse_unknown_keys
+from softgauge_connectors.settings import Duration, Settings, refuse_unknown_keys, suggest
 from softgauge_connectors.times import format_duration
+from softgauge_models.members import catalogue
 from softgauge_models.networks.settings import Kind, NetworkSettings, design
 
 MAX_STEPS = 256
@@ -61,6 +62,8 @@ class SensorSettings(Settings):
     """The running time that the first training needs; 1,000 periods, or 16 hours if that is less."""
     fine_tune_every: Duration = Field(default="1h", gt=0)  # type: ignore[assignment]
     blend: bool = True
+    extra_members: tuple[str, ...] = ()
+    """Members that installed packages add to the blend, by name."""
     spec: Limits | None = None
     tolerance: float | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0, lt=2**31)
@@ -86,6 +89,16 @@ class SensorSettings(Settings):
     @classmethod
     def _known_network_keys(cls, table: Any) -> Any:
         return refuse_unknown_keys(table, NetworkSettings)
+
+    @field_validator("extra_members")
+    @classmethod
+    def _installed(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in catalogue.installed():
+                raise ValueError(
+                    f"no installed package has a member {name!r}; {suggest(name, catalogue.installed())}"
+                )
+        return names
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

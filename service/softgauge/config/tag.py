@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from softgauge_connectors.kinds import SOURCES
 from softgauge_connectors.opcua.settings import NodeText
 from softgauge_connectors.settings import Duration, Settings
 
@@ -50,9 +51,20 @@ class TagSettings(Settings):
         low, high = self.range or (-ABSURD, ABSURD)
         return low - SLACK * (high - low), high + SLACK * (high - low)
 
+    @property
+    def address_key(self) -> str | None:
+        """The key that says where in its source the tag is."""
+        return next(
+            (kind.address for kind in SOURCES.values() if getattr(self, kind.address or "") is not None), None
+        )
+
+    @property
+    def address(self) -> object:
+        return self.address_key and getattr(self, self.address_key)
+
     @model_validator(mode="after")
-    def _source_and_node(self) -> Self:
-        if (self.source is None) != (self.node is None):
+    def _source_and_address(self) -> Self:
+        if (self.source is None) != (self.address_key is None):
             raise ValueError("give both source and node, or neither for a tag that is pushed over HTTP")
         if self.source is None and (self.scale, self.offset) != (1, 0):
             raise ValueError("scale and offset apply to a source; push and import values in the tag's unit")

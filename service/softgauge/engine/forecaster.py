@@ -8,9 +8,12 @@ import numpy as np
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.control.loop import Loop
-from softgauge_models.arrays import Bools, Floats, State
+from softgauge_models.arrays import Bools, Floats
 from softgauge_models.ensemble import Ensemble, EnsembleForecast
 from softgauge_models.history import History, Predictor
+from softgauge_models.members import catalogue
+from softgauge_models.members.simple import Trained
+from softgauge_models.state import State, nest, part
 
 BLOCK = 512
 """The most rows that are forecast at once, which bounds memory."""
@@ -28,9 +31,14 @@ class Forecaster:
     def ensemble(self) -> Ensemble:
         """Made on first use, so that a detached forecaster is small while it waits for a worker."""
         settings = self.settings
-        inputs = len(settings.inputs)
+        extra = {name: catalogue.load(name) for name in settings.extra_members}
         return Ensemble(
-            settings.steps, inputs, settings.model, blend=settings.blend, tolerance=settings.tolerance
+            settings.steps,
+            len(settings.inputs),
+            settings.model,
+            blend=settings.blend,
+            tolerance=settings.tolerance,
+            extra=extra,
         )
 
     def detached(self) -> "Forecaster":
@@ -41,21 +49,22 @@ class Forecaster:
 
     def advance(self, rows: BufferedRows, count: int, network: Predictor | None) -> EnsembleForecast:
         """Forecast from the last `count` rows, and learn from the earlier forecasts that they settle."""
-        lookback = self.ensemble.lookback
-        seen, effect = self._seen(rows, max(lookback, network.lookback if network else 1) - 1 + count)
-        if network and not rows.stopped[-count:].all():
-            paths = network.forecast(seen, count)
-            paths[rows.stopped[-count:]] = np.nan
-        else:
-            paths = np.full((count, self.settings.steps), np.nan)
-        learnable = rows.learnable[-count:] & ~self.input_missing(rows, count)
-        effect = None if effect is None else effect[-count:]
-        return self.ensemble.advance(seen[-(lookback - 1 + count) :], learnable, paths, effect)
+        seen, effect = self._seen(
+            rows, max(self.ensemble.lookback, network.lookback if network else 1) - 1 + count
+        )
+        return self.ensemble.advance(
+            seen,
+            rows.learnable[-count:] & ~self.input_missing(rows, count),
+            rows.stamps[-count:],
+            Trained(network) if network else None,
+            effect=None if effect is None else effect[-count:],
+            stopped=rows.stopped[-count:],
+        )
 
-    def alone(self, rows: BufferedRows, count: int, member: Predictor) -> Floats:
-        """Give one member's paths from the last `count` rows, on the meter's scale, and learn nothing."""
-        seen, effect = self._seen(rows, member.lookback - 1 + count)
-        return member.forecast(seen, count) + (0 if effect is None else effect[-count:, 1:])
+    def alone(self, rows: BufferedRows, count: int, model: Predictor) -> Floats:
+        """Give one model's paths from the last `count` rows, on the meter's scale, and learn nothing."""
+        seen, effect = self._seen(rows, model.lookback - 1 + count)
+        return model.forecast(seen, count) + (0 if effect is None else effect[-count:, 1:])
 
     def replay(self, rows: BufferedRows, start: int, network: Predictor | None) -> None:
         """Learn from `rows[start:]`, as if they had just come."""
@@ -79,13 +88,12 @@ class Forecaster:
         return rows.last(count + (self.loop.lookback - 1 if self.loop else 0))
 
     def state(self) -> State:
-        parts = {"ensemble": self.ensemble.state(), "loop": self.loop.state() if self.loop else {}}
-        return {f"{part}/{name}": array for part, state in parts.items() for name, array in state.items()}
+        return nest({"ensemble": self.ensemble.state(), "loop": self.loop.state() if self.loop else {}})
 
     def restore(self, state: State) -> None:
-        for part, owner in (("loop/", self.loop), ("ensemble/", self.ensemble)):
-            if owner:
-                owner.restore({key.removeprefix(part): state[key] for key in state if key.startswith(part)})
+        if self.loop:
+            self.loop.restore(part(state, "loop"))
+        self.ensemble.restore(part(state, "ensemble"))
 
     def _seen(self, rows: BufferedRows, length: int) -> tuple[Floats, Floats | None]:
         """The members forecast only what the loop's response leaves over, so they cannot unlearn it."""

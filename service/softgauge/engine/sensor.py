@@ -1,7 +1,9 @@
-"""One soft sensor, from its readings to its forecasts."""
+"""One soft sensor, from its readings to its forecasts. It owns its state, and the rules for changing it."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,44 +13,57 @@ from softgauge.engine.forecast_batch import ForecastBatch
 from softgauge.engine.forecaster import BLOCK, Forecaster
 from softgauge.engine.intake.intake import CheckedRows, Intake
 from softgauge.engine.intake.running import CARRY_ON, STOPPED
+from softgauge.engine.lab import Laboratory, LabResult
 from softgauge.engine.quality import QualityRules
-from softgauge.engine.training.jobs import build, rows_needed
-from softgauge.engine.training.scheduler import Trainer, TrainingScheduler
+from softgauge.engine.status import SensorStatus, Snapshot
+from softgauge.engine.training.jobs import require_history
+from softgauge.engine.training.registry import Archive, ModelAction, ModelRegistry
+from softgauge.engine.training.scheduler import CommitChange, TrainingScheduler
+from softgauge.engine.training.trainer import Trainer
+from softgauge.errors import Conflict
+from softgauge.forecast import Forecast
 from softgauge.maintenance import MaintenanceEvent
-from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading, Series
-from softgauge_connectors.times import format_duration
-from softgauge_models.history import History
+from softgauge_models.arrays import Bools, Floats
+from softgauge_models.errors import DataError
+from softgauge_models.history import History, Predictor
+from softgauge_models.networks.network import Network
 from softgauge_models.networks.settings import lookback
+from softgauge_models.state import State
+
+log = logging.getLogger(__name__)
 
 
 class Sensor:
-    """Give it readings, and then move its time on. How time is cut into calls never changes a forecast."""
+    """Give it readings, and then move its time on. How time is cut into calls never changes a forecast.
 
-    def __init__(self, config: Config, name: str, trainer: Trainer) -> None:
+    One thread at a time calls it. Others read a `status()` that this thread has taken.
+    """
+
+    def __init__(self, config: Config, name: str, trainer: Trainer, archive: Archive | None = None) -> None:
         self.name, self.settings = name, config.sensors[name]
         settings, columns = self.settings, config.columns(name)
         self.columns = {tag: column for column, tag in enumerate(columns)}
-        self.scheduler = TrainingScheduler(name, Forecaster(settings, columns), trainer)
-        self.bias: float | None = None
-        """What the laboratory reads above the meter, once a result has come."""
-        self._device = trainer.device
-        longest = max(self.forecaster.ensemble.lookback, lookback(settings.model, settings.network))
+        self._scheduler = TrainingScheduler(
+            name, Forecaster(settings, columns), trainer, ModelRegistry(archive)
+        )
+        longest = max(self._forecaster.ensemble.lookback, lookback(settings.model, settings.network))
         self._window = longest + settings.steps
         longest_gap = self._window + settings.rows(settings.carry_on, CARRY_ON)
         self._intake = Intake(config, name, longest_gap)
-        self.buffer = Buffer(len(columns), longest_gap)
+        self._buffer = Buffer(len(columns), longest_gap)
         self._rules = QualityRules(settings, columns, config.tags[settings.target].bounds)
+        self._laboratory = Laboratory(settings, config.tags[settings.target])
         self._barred: list[MaintenanceEvent] = []
+        self._backlog: tuple[CheckedRows, Bools] | None = None
+        """Rows that have closed and are still to be forecast from, and which of them are idle."""
 
-    @property
-    def forecaster(self) -> Forecaster:
-        return self.scheduler.forecaster
+    # Readings and forecasts
 
     @property
     def closed_at(self) -> int | None:
-        """The time of the newest closed row."""
-        closed = self._intake.grid.closed
+        """The time of the newest row that has been taken in."""
+        closed = int(self._backlog[0].stamps[0]) - 1 if self._backlog else self._intake.grid.closed
         return None if closed is None else closed * self.settings.period
 
     def add(self, reading: Reading) -> None:
@@ -60,99 +75,219 @@ class Sensor:
             if tag in readings:
                 self._intake.grid.add_series(column, readings[tag])
 
-    def set_marks(self, marks: Sequence[MaintenanceEvent]) -> None:
-        """Heed those of the plant's marks that concern this sensor."""
-        meters = (self.settings.target, *self.settings.inputs)
-        subjects = {"outage": self.columns, "recalibration": meters, "exclusion": (self.name,)}
-        mine = [mark for mark in marks if mark.subject in subjects[mark.kind]]
-        self._intake.marks = [mark for mark in mine if mark.kind != "exclusion"]
-        self._barred = [mark for mark in mine if mark.kind != "outage"]
-
     def load_history(self, until: int) -> CheckedRows:
         """Close the rows up to `until` into the buffer, and forecast nothing from them."""
-        block = self._intake.close(until)
-        self.buffer.append(self._rows(block)[~self.buffer.idle(np.isnan(block.table[:, 0]))])
+        while self._backlog:
+            self._keep(*self._take(len(self._backlog[1])))
+        block, idle = self._close(until)
+        self._keep(block, idle)
         return block
 
     def advance(self, until: int, *, learn: bool = True) -> Iterator[ForecastBatch]:
-        """Close the rows up to `until` and forecast from each. Without `learn`, no job starts or ends."""
-        block = self._intake.close(until)
-        idle = self.buffer.idle(np.isnan(block.table[:, 0]))
-        start = 0
-        while start < len(block):
-            ahead = idle[start : start + BLOCK]
-            end = start + (int((ahead != ahead[0]).argmax()) or len(ahead))
-            if idle[start]:
-                if learn:
-                    self.scheduler.tick(int(block.stamps[start]), self.training_rows, idle=True)
-                rows, version = block[start:end], self.scheduler.registry.versions.serving
-                yield ForecastBatch(
-                    self.name, self.settings, rows, self._rules.no_forecast(rows, version > 0), version
-                )
-            else:
-                if learn:
-                    tick = self.scheduler.tick(int(block.stamps[start]), self.training_rows)
-                    end = min(end, int(block.stamps.searchsorted(tick)))
-                yield self._forecast(block[start:end])
-            start = end
+        """Close the rows up to `until` and forecast from each. Without `learn`, no job starts or ends.
 
-    def train(self, progress: Callable[[float], None] | None = None) -> None:
-        """Build a network from the buffered rows, in this process."""
-        rows = self.trainable()
-        result = build(self.forecaster.detached(), rows, self._device, progress)
-        self.scheduler.adopt(result, (self._intake.grid.closed or 0) + 1, rows)
+        Rows that the caller does not stay to read come first in the next call.
+        """
+        while True:
+            if self._backlog is None:
+                if self._intake.grid.is_closed(until):
+                    return
+                self._backlog = self._close(until)
+            block, idle = self._backlog
+            ahead = idle[: min(BLOCK, block.stamps.searchsorted(until // self.settings.period, "right"))]
+            if not len(ahead):
+                return
+            count = int((ahead != ahead[0]).argmax()) or len(ahead)
+            if learn:
+                tick = self._scheduler.tick(int(block.stamps[0]), self.training_rows, idle=bool(idle[0]))
+                count = count if idle[0] else min(count, int(block.stamps.searchsorted(tick)))
+            rows, _ = self._take(count)
+            yield self._pass_over(rows) if idle[0] else self._forecast(rows)
 
-    def trainable(self) -> BufferedRows:
-        """Give the rows to train on, or say how many more are needed."""
-        rows, needed = self.training_rows(), rows_needed(self.settings)
-        if (have := int(rows.learnable.sum())) < needed:
-            period, target = format_duration(self.settings.period), self.settings.target
-            raise InputError(
-                f"sensor {self.name}: training needs {needed:,} periods of {period} with the plant running "
-                f"and {target} good, and the history has {have:,}; add history"
-                f"{'' if have else ', and check the running conditions and its range and max_age'}"
-            )
-        return rows
+    def what_if(self, forecast: Forecast, input: str, values: Sequence[float]) -> Floats:
+        """Give a forecast's path if the control input took `values`. It is empty if the forecast is bad."""
+        loop = self._forecaster.loop
+        if loop is None:
+            raise Conflict(f"the sensor {self.name!r} has no control table, so it takes no input {input!r}")
+        loop.check_plan(input, values)
+        if forecast.quality == "bad":
+            return np.empty(0)
+        if loop.response is None:
+            raise Conflict(loop.description["summary"])
+        rows = self._buffer.rows  # which may have grown since the forecast was issued
+        rows = rows[: int(rows.stamps.searchsorted(forecast.issued_at // forecast.period, side="right"))]
+        return loop.what_if(self._forecaster.loop_table(rows, 1), forecast.path[:, 0], values)
+
+    def forecast_with(self, model: Predictor, count: int) -> Floats:
+        """Give another model's paths from the newest `count` rows, for comparison. Nothing is learned."""
+        return self._forecaster.alone(self._buffer.rows, count, model)
+
+    # Models
+
+    @property
+    def network(self) -> Network | None:
+        return self._scheduler.registry.network
+
+    def rebuild(self, progress: Callable[[float], None] | None = None) -> None:
+        """Train from nothing on the buffered rows, in this process."""
+        self._scheduler.rebuild(self._next_stamp, self._rebuild_rows(), progress)
+
+    def change_model(self, action: ModelAction, version: int | None, commit: CommitChange) -> None:
+        """Pin, roll back or pause, or ask for a rebuild in a worker. It applies from the next row on.
+
+        A pinned version serves unchanged. A pause only stops fine-tuning, and so does not bar a rebuild.
+        """
+        if action == "rebuild":
+            self._rebuild_rows()
+        self._scheduler.change(action, version, self._next_stamp, commit)
+
+    def abandon_job(self) -> None:
+        self._scheduler.abandon()
 
     def history(self) -> History:
         """Give the buffered rows as a network learns from them."""
-        return self.forecaster.history(self.training_rows())
+        return self._forecaster.history(self.training_rows())
 
     def training_rows(self) -> BufferedRows:
         """Give the buffered rows, less what has been barred from learning since they came."""
-        rows = self.buffer.rows
+        rows = self._buffer.rows
         if not self._barred:
             return rows
         table, learnable = rows.table.copy(), rows.learnable.copy()
-        for mark in self._barred:
-            first, last = mark.stamps(self.settings.period)
+        for event in self._barred:
+            first, last = event.stamps(self.settings.period)
             start, end, clear = rows.stamps.searchsorted((first, last + 1, last + 1 + self._window))
             table[start:end], learnable[start:clear] = np.nan, False  # no window may reach into the span
         return replace(rows, table=table, learnable=learnable)
 
-    def _forecast(self, block: CheckedRows) -> ForecastBatch:
-        self.buffer.append(self._rows(block))
-        rows, count, forecaster, registry = (
-            self.buffer.rows,
-            len(block),
-            self.forecaster,
-            self.scheduler.registry,
-        )
-        predicted = forecaster.advance(rows, count, registry.network)
-        qualities = self._rules.judge(
-            block, predicted, forecaster.input_missing(rows, count), registry.network is not None
-        )
-        advice = None
-        if forecaster.loop:
-            good = np.array([quality == "good" for quality, _ in qualities])
-            table, bias = forecaster.loop_table(rows, count), np.full(count, self.bias or 0.0)
-            advice = forecaster.loop.advise(table, predicted.value, good, block.running_for, bias)
-        version, names = registry.versions.serving, forecaster.ensemble.names
-        return ForecastBatch(
-            self.name, self.settings, block, qualities, version, predicted, names, advice, self.bias
+    # Maintenance and the laboratory
+
+    def set_events(self, events: Sequence[MaintenanceEvent]) -> bool:
+        """Heed those of the plant's events that concern this sensor.
+
+        A running job that may have seen a newly barred span is dropped. The answer says whether an outage
+        that masked buffered rows has been withdrawn: the sensor must then be loaded from its readings again.
+        """
+        meters = (self.settings.target, *self.settings.inputs)
+        subjects = {"outage": self.columns, "recalibration": meters, "exclusion": (self.name,)}
+        mine = [event for event in events if event.subject in subjects[event.kind]]
+        barred = [event for event in mine if event.kind != "outage"]
+        if not set(barred) <= set(self._barred):
+            self.abandon_job()
+        withdrawn = _outages(self._intake.events) - _outages(mine)
+        self._intake.events, self._barred = [event for event in mine if event.kind != "exclusion"], barred
+        self._laboratory.set_events(mine)
+        return bool(withdrawn)
+
+    def set_lab_results(self, results: Sequence[LabResult]) -> None:
+        self._laboratory.set_results(results)
+
+    def add_lab_result(
+        self, start: int, end: int, value: float, commit: Callable[[LabResult], None]
+    ) -> LabResult:
+        """Check a sample and set it beside the meter. It counts once `commit` has returned."""
+        result = self._laboratory.match(self.training_rows(), start, end, value)
+        commit(result)
+        self._laboratory.add(result)
+        return result
+
+    # Status and checkpoints
+
+    def status(self) -> SensorStatus:
+        scheduler, ensemble, loop = self._scheduler, self._forecaster.ensemble, self._forecaster.loop
+        versions = scheduler.registry.versions
+        return SensorStatus(
+            closed_at=self.closed_at,
+            serving=versions.serving,
+            kept=versions.kept,
+            pinned=versions.pinned,
+            paused=versions.paused,
+            busy=scheduler.busy,
+            rebuild_wanted=scheduler.schedule.rebuild,
+            jobs=tuple(scheduler.jobs),
+            members=ensemble.names,
+            member_faults=ensemble.roster.faults,
+            scores=ensemble.scores(),
+            lab_bias=self._laboratory.bias,
+            response=loop.description if loop else None,
         )
 
-    def _rows(self, block: CheckedRows) -> BufferedRows:
-        return BufferedRows(
+    def checkpoint(self, save: Callable[[Snapshot], None]) -> None:
+        """Hand `save` all that has been learned. Once it returns, new networks and jobs count as stored."""
+        scheduler, registry = self._scheduler, self._scheduler.registry
+        state, metadata = self._forecaster.state(), {"closed_at": self.closed_at, **scheduler.metadata()}
+        save(Snapshot(state, metadata, dict(registry.unsaved), registry.versions.kept, tuple(scheduler.jobs)))
+        registry.unsaved, scheduler.jobs = {}, []
+
+    def restore(self, state: State, metadata: Mapping[str, Any], *, clock_set_back: bool) -> None:
+        """Take up a checkpoint, once the history up to it has been loaded."""
+        try:
+            self._forecaster.restore(state)
+        except DataError as error:
+            log.warning(
+                "sensor %s: its saved blend does not fit (%s), and is learned again", self.name, error
+            )
+            self._forecaster.replay(self.training_rows(), 0, None)
+        self._scheduler.restore(metadata, self._next_stamp, clock_set_back=clock_set_back)
+
+    def number_versions_after(self, version: int) -> None:
+        """Give no new network the number of one whose file is there."""
+        registry = self._scheduler.registry
+        registry.versions = replace(registry.versions, newest=max(registry.versions.newest, version))
+
+    @property
+    def _forecaster(self) -> Forecaster:
+        return self._scheduler.forecaster
+
+    @property
+    def _next_stamp(self) -> int:
+        return (self.closed_at or 0) // self.settings.period + 1
+
+    def _rebuild_rows(self) -> BufferedRows:
+        self._scheduler.registry.require_unpinned()
+        require_history(self.name, self.settings, rows := self.training_rows())
+        return rows
+
+    def _close(self, until: int) -> tuple[CheckedRows, Bools]:
+        block = self._intake.close(until)
+        return block, self._buffer.idle(np.isnan(block.table[:, 0]))
+
+    def _take(self, count: int) -> tuple[CheckedRows, Bools]:
+        assert self._backlog
+        block, idle = self._backlog
+        self._backlog = (block[count:], idle[count:]) if count < len(idle) else None
+        return block[:count], idle[:count]
+
+    def _keep(self, block: CheckedRows, idle: Bools | None = None) -> None:
+        rows = BufferedRows(
             block.stamps, block.table.astype(np.float32), block.learnable, block.state == STOPPED
         )
+        self._buffer.append(rows if idle is None else rows[~idle])
+
+    def _pass_over(self, block: CheckedRows) -> ForecastBatch:
+        version = self._scheduler.registry.versions.serving
+        return ForecastBatch(
+            self.name, self.settings, block, self._rules.no_forecast(block, version > 0), version
+        )
+
+    def _forecast(self, block: CheckedRows) -> ForecastBatch:
+        self._keep(block)
+        rows, count, forecaster, network = self._buffer.rows, len(block), self._forecaster, self.network
+        predicted = forecaster.advance(rows, count, network)
+        qualities = self._rules.judge(
+            block, predicted, forecaster.input_missing(rows, count), network is not None
+        )
+        advice, bias = None, self._laboratory.bias
+        if forecaster.loop:
+            good = np.array([quality == "good" for quality, _ in qualities])
+            table, biases = forecaster.loop_table(rows, count), np.full(count, bias or 0.0)
+            advice = forecaster.loop.advise(table, predicted.value, good, block.running_for, biases)
+        version, names = self._scheduler.registry.versions.serving, forecaster.ensemble.names
+        return ForecastBatch(
+            self.name, self.settings, block, qualities, version, predicted, names, advice, bias
+        )
+
+
+def _outages(events: Sequence[MaintenanceEvent]) -> set[tuple[str, int]]:
+    """An outage is known by its tag and start, since its end is filled in later."""
+    return {(event.subject, event.start) for event in events if event.kind == "outage"}

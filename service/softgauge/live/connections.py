@@ -1,34 +1,23 @@
-"""Build the config's sources and outputs. A protocol's library is imported only if the config uses it."""
+"""Build the config's sources and outputs, or check them, through the table of connector kinds."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from functools import partial
+from typing import Any
 
 from softgauge.config import Config
-from softgauge_connectors.mqtt.settings import MqttSettings
-from softgauge_connectors.opcua.certificates import Certificates
-from softgauge_connectors.opcua.settings import ServerSettings
-from softgauge_connectors.reading import Deliver, Series
+from softgauge_connectors.contexts import (
+    LiveOutputContext,
+    LiveSourceContext,
+    OutputContext,
+    SourceContext,
+    TagAddress,
+)
+from softgauge_connectors.finding import Finding
+from softgauge_connectors.kinds import OUTPUTS, SOURCES
+from softgauge_connectors.reading import Deliver, Series, Source
 from softgauge_connectors.record import Output
 
-if TYPE_CHECKING:
-    from softgauge_connectors.opcua.source import OpcUaSource
-    from softgauge_connectors.opcua.tags import SourceTag
-
 _USUAL_PERIOD = 60_000
-
-
-def certificates(config: Config) -> Certificates:
-    return Certificates(config.service.state_dir)
-
-
-def source_tags(config: Config, source: str) -> dict[str, "SourceTag"]:
-    from softgauge_connectors.opcua.tags import SourceTag
-
-    return {
-        name: SourceTag(tag.node, tag.scale, tag.offset)
-        for name, tag in config.tags.items()
-        if tag.source == source and tag.node
-    }
 
 
 def build_sources(
@@ -36,42 +25,52 @@ def build_sources(
     deliver: Deliver,
     newest: Callable[[str], int | None],
     backfill: Callable[[dict[str, Series]], Awaitable[None]],
-) -> dict[str, "OpcUaSource"]:
-    """Give each source that has tags. It samples for the fastest sensor that uses any of them."""
+) -> dict[str, Source]:
+    """Give each source that has tags."""
     sources = {}
     for name, settings in config.sources.items():
-        if tags := source_tags(config, name):
-            from softgauge_connectors.opcua.source import OpcUaSource
-
-            users = (
-                sensor for sensor in config.sensors if not tags.keys().isdisjoint(config.columns(sensor))
-            )
-            period = min((config.sensors[sensor].period for sensor in users), default=_USUAL_PERIOD)
-            sources[name] = OpcUaSource(
-                name, settings, tags, period, certificates(config), deliver, newest, backfill
-            )
+        if (known := _source_context(config, name)).tags:
+            context = LiveSourceContext(**vars(known), deliver=deliver, newest=newest, backfill=backfill)
+            sources[name] = SOURCES[settings.kind].load().build(name, settings, context)
     return sources
 
 
 def build_outputs(
-    config: Config,
-    units: Mapping[str, str],
-    now: Callable[[], int],
-    audit: Callable[[str, dict[str, object]], None],
+    config: Config, now: Callable[[], int], audit: Callable[[str, dict[str, object]], None]
 ) -> dict[str, Output]:
-    """`units` names every sensor and gauge, with its unit."""
-    outputs: dict[str, Output] = {}
-    for name, settings in config.outputs.items():
-        if isinstance(settings, MqttSettings):
-            from softgauge_connectors.mqtt.output import MqttOutput
+    context = LiveOutputContext(config.service.state_dir, config.units, now, audit)
+    return {
+        name: OUTPUTS[each.kind].load().build(name, each, context) for name, each in config.outputs.items()
+    }
 
-            outputs[name] = MqttOutput(name, settings, now)
-        elif isinstance(settings, ServerSettings):
-            from softgauge_connectors.opcua.server import OpcUaServer
 
-            outputs[name] = OpcUaServer(name, settings, units, certificates(config))
-        else:
-            from softgauge_connectors.opcua.write import WriteBack
+def checks(config: Config) -> Iterator[tuple[str, Coroutine[Any, Any, list[Finding]]]]:
+    """Give the check of each source and output, under the name of its table."""
+    for name, source in config.sources.items():
+        yield f"sources.{name}", SOURCES[source.kind].load().check(source, _source_context(config, name))
+    context = OutputContext(config.service.state_dir, config.units)
+    for name, output in config.outputs.items():
+        yield f"outputs.{name}", OUTPUTS[output.kind].load().check(output, context)
 
-            outputs[name] = WriteBack(name, settings, certificates(config), now, audit)
-    return outputs
+
+def _source_context(config: Config, source: str) -> SourceContext:
+    """A source samples for the fastest sensor that uses any of its tags."""
+    tags = {
+        name: TagAddress(tag.address, tag.scale, tag.offset)
+        for name, tag in config.tags.items()
+        if tag.source == source
+    }
+    users = (sensor for sensor in config.sensors if not tags.keys().isdisjoint(config.columns(sensor)))
+    period = min((config.sensors[sensor].period for sensor in users), default=_USUAL_PERIOD)
+    return SourceContext(config.service.state_dir, tags, period, partial(_judge, config))
+
+
+def _judge(config: Config, name: str, value: float) -> Finding:
+    tag = config.tags[name]
+    low, high = tag.bounds
+    reading = f"{value:g} {tag.unit}".strip()
+    if low <= value <= high:
+        return Finding("ok", name, f"{reading}, Good")
+    span = "its range, {:g} to {:g}".format(*tag.range) if tag.range else "anything real"
+    mend = f"if the plant runs, check {tag.address_key}, scale and range"
+    return Finding("fail", name, f"{reading} is outside {span}; {mend}")

@@ -3,8 +3,12 @@
 import asyncio
 import hashlib
 import logging
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeVar
 
+from softgauge.config import Config
+from softgauge.live.plant import Plant
+from softgauge.live.publisher import Publisher
 from softgauge.live.scan_folder import ScanFolder
 from softgauge.reasons import Reason
 from softgauge.thz.measure import Measurement, load_calibration, measure
@@ -16,9 +20,6 @@ from softgauge_connectors.record import Record
 from softgauge_connectors.spectrometer import parse_scan, read_scan
 from softgauge_models.errors import DataError
 
-if TYPE_CHECKING:
-    from softgauge.live.service import Service
-
 log = logging.getLogger(__name__)
 
 _REMEMBERED = 1000
@@ -27,10 +28,25 @@ _SAME_MOMENT = 1000
 """Of two readings with one time the first stands, so results this close are set 1 ms apart, in order."""
 
 
+T = TypeVar("T")
+
+
+class Host(Protocol):
+    """What a gauge needs of the service."""
+
+    config: Config
+    plant: Plant
+    publisher: Publisher
+
+    async def call(self, work: Callable[[], T]) -> T: ...
+
+    def audit(self, who: str, action: str, subject: str, detail: Mapping[str, object]) -> None: ...
+
+
 class Gauge:
     """Its methods are for the event loop. A refused scan leaves the last result standing."""
 
-    def __init__(self, name: str, service: "Service") -> None:
+    def __init__(self, name: str, service: Host) -> None:
         self.name, self._service = name, service
         self._settings = service.config.gauges[name]
         load_calibration(self._settings.calibration)  # so that a wrong path stops the start
@@ -40,11 +56,13 @@ class Gauge:
 
     async def start(self) -> None:
         """Publish the stored result, which may have expired."""
-        store = self._service.plant.recorder.store
+        store = self._service.plant.store
         self._note = await self._service.call(lambda: store.metadata(f"gauge:{self.name}")) or self._note
         latest = self._note["latest"]
         self._publish(
-            Result(**latest) if latest else Result(self._service.now(), "bad", (Reason.NO_SCAN.format(),))
+            Result(**latest)
+            if latest
+            else Result(self._service.plant.now(), "bad", (Reason.NO_SCAN.format(),))
         )
 
     async def run(self) -> None:
@@ -55,7 +73,7 @@ class Gauge:
 
     async def upload(self, who: str, file: str, content: bytes, thickness_mm: float | None) -> Record:
         """Measure a scan as of now, and return once its result is stored."""
-        if not self._service.now():
+        if not self._service.plant.now():
             raise InputError("the data clock has not started; push a reading before the first scan")
         async with self._lock:
             found = await asyncio.to_thread(self._measure, file, content, thickness_mm)
@@ -64,7 +82,7 @@ class Gauge:
     async def _take_file(self, file: str, content: bytes, age: int) -> None:
         """Measure a file that was saved `age` ms ago, unless the same bytes have been measured."""
         digest = hashlib.blake2b(content, digest_size=10).hexdigest()
-        while not self._service.now():  # noqa: ASYNC110 - the data clock starts with the first push
+        while not self._service.plant.now():  # noqa: ASYNC110 - the data clock starts with the first push
             await asyncio.sleep(1)
         async with self._lock:
             if digest in self._note["measured"]:
@@ -88,7 +106,7 @@ class Gauge:
         return measure(calibration, sample, reference or own_reference(sample), thickness_mm)
 
     async def _issue(self, who: str, file: str, found: Measurement, age: int, digest: str | None) -> Record:
-        service, note, now = self._service, self._note, self._service.now()
+        service, note, now = self._service, self._note, self._service.plant.now()
         at, last = now - age, note["latest"]["issued_at"] if note["latest"] else 0
         if 0 <= last - at < _SAME_MOMENT:
             at = last + 1
@@ -125,7 +143,7 @@ class Gauge:
         self._service.audit("softgauge", "scan refused", self.name, {"scan": file, "detail": detail})
         if self._service.publisher.current(self.name).quality == "bad":
             self._publish(
-                Result(self._service.now(), "bad", (Reason.SCAN_REFUSED.format(),), file, detail=detail)
+                Result(self._service.plant.now(), "bad", (Reason.SCAN_REFUSED.format(),), file, detail=detail)
             )
 
     def _publish(self, result: Result) -> None:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from softgauge.config import Config
-from softgauge.engine.training.scheduler import Trainer
+from softgauge.engine.sensor import Sensor
+from softgauge.engine.training.trainer import Trainer
 from softgauge.forecast import Forecast
 from softgauge.live.recorder import Recorder
 from softgauge.live.sensor_runner import SensorRunner
@@ -14,9 +15,8 @@ from softgauge.store.audit import Entry
 from softgauge.store.unit_changes import note_scales
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading, Series
-from softgauge_connectors.times import iso, wall_clock
+from softgauge_connectors.times import DAY, HOUR, iso, wall_clock
 
-HOUR, DAY = 3_600_000, 86_400_000
 SKEW = 60_000
 """How far ahead of the wall clock a pushed reading may be."""
 LEAP = 366 * DAY
@@ -32,7 +32,7 @@ class Plant:
     """One thread at a time calls it. Others may call `now` and read the attributes."""
 
     def __init__(self, config: Config, store: Store, trainer: Trainer) -> None:
-        self.config = config
+        self.config, self.store = config, store
         self.recorder = Recorder(store)
         self.recorder.attempt("the database", store.readings.fold)
         self.recorder.attempt("the database", lambda: note_scales(config, store))
@@ -52,13 +52,21 @@ class Plant:
     def now(self) -> int:
         return wall_clock() if self._wall else self._data_time
 
+    def sensor(self, name: str) -> Sensor:
+        return self.runners[name].sensor(self.now() or None)
+
+    def load_events(self) -> None:
+        """Tell every sensor of the stored maintenance events and lab results."""
+        for runner in self.runners.values():
+            runner.load_events(self.now() or None)
+
     def audit(self, who: str, action: str, subject: str, detail: Mapping[str, object]) -> Entry:
         return Entry(self.now(), who, action, subject, dict(detail))
 
     def note_config(self) -> None:
         """Put the config in the audit trail, if it differs from the last one there."""
         spelled = self.config.model_dump(mode="json", exclude_unset=True)
-        last = self.recorder.store.audit.entries(action="config", subject="", limit=1)
+        last = self.store.audit.entries(action="config", subject="", limit=1)
         if not last or last[0].detail != spelled:
             self.recorder.entries.append(self.audit("softgauge", "config", "", spelled))
 
@@ -106,8 +114,8 @@ class Plant:
         for runner in self.runners.values():
             if now:
                 forecasts += runner.cycle(now - grace(runner.settings.period) if self._wall else now)
-            elif runner.sensor is None:
-                runner.open(
+            else:
+                runner.sensor(
                     None
                 )  # the data clock has not started, and its first push is forecast from in full
         self.recorder.flush()
@@ -128,12 +136,11 @@ class Plant:
         for reading in readings:
             self.newest[reading.tag] = max(self.newest.get(reading.tag, 0), reading.time)
             for runner in self._users[reading.tag]:
-                if runner.sensor:
-                    runner.sensor.add(reading)
+                runner.add(reading)
 
     def _prune(self, newest: int, last_round: int) -> None:
         """Retention's time moves by a day a round at most, so a clock that leaps wipes nothing recent."""
-        store, service = self.recorder.store, self.config.service
+        store, service = self.store, self.config.service
         believed = min(newest, (store.metadata("retention") or last_round or newest) + DAY)
         store.readings.prune(believed - service.retention)
         store.forecasts.prune(believed - service.retention, newest - service.path_retention)

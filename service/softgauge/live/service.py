@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from softgauge.config import Config
-from softgauge.engine.training.scheduler import Trainer
+from softgauge.engine.training.trainer import Trainer
 from softgauge.forecast import Forecast
 from softgauge.live.connections import build_outputs, build_sources
 from softgauge.live.gauge import Gauge
@@ -33,10 +33,9 @@ class Service:
         self.config = config
         self.plant = Plant(config, store, trainer)
         self.now = self.plant.now
-        self.units = {name: config.tags[sensor.target].unit for name, sensor in config.sensors.items()}
-        self.units |= {name: config.tags[name].unit for name in config.gauges}
+        self.units = config.units
         self.publisher = Publisher(self.now, wall=config.service.clock == "wall")
-        self.publisher.outputs = build_outputs(config, self.units, self.now, self._audit_write)
+        self.publisher.outputs = build_outputs(config, self.now, self._audit_write)
         self.sources = build_sources(config, self.deliver, self.plant.newest.get, self._backfill)
         self.forecasts: dict[str, Forecast] = {}
         """Each sensor's newest forecast as issued. Ask the board whether it still stands."""

@@ -11,7 +11,7 @@ from softgauge.simulator.operator import Operator
 from softgauge.simulator.plant import SimulatedPlant
 from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.access import GuardedServer
-from softgauge_connectors.opcua.server import require_free
+from softgauge_connectors.ports import require_free
 from softgauge_connectors.times import to_datetime, wall_clock
 
 NAMESPACE = "urn:softgauge:simulator"

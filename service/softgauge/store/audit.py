@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from softgauge.store.readings import EARLIEST, LATEST
+from softgauge_connectors.times import EARLIEST, LATEST
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,22 @@ class Audit:
                 ORDER BY time DESC, rowid DESC LIMIT ?""",
             (after, until, *wanted.values(), limit),
         )
-        return [Entry(time, who, act, about, orjson.loads(detail)) for time, who, act, about, detail in rows]
+        return list(map(_entry, rows))
+
+    def origin(self, sensor: str, version: int, until: int) -> Entry | None:
+        """Give the job that made a model version, however many have run since."""
+        rows = self._database.execute(
+            """SELECT * FROM audit WHERE action = 'training' AND subject = ? AND time <= ?
+                AND json_extract(CAST(detail AS TEXT), '$.outcome') IN ('trained', 'promoted')
+                AND json_extract(CAST(detail AS TEXT), '$.version') = ? ORDER BY time DESC LIMIT 1""",
+            (sensor, until, version),
+        )
+        return next(map(_entry, rows), None)
 
     def prune(self, before: int) -> None:
         """Configs stay, since an old one may still be in force."""
         self._database.execute("DELETE FROM audit WHERE time < ? AND action != 'config'", (before,))
+
+
+def _entry(row: tuple[int, str, str, str, bytes]) -> Entry:
+    return Entry(*row[:4], orjson.loads(row[4]))

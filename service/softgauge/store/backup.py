@@ -16,6 +16,7 @@ from softgauge.store.database import check_whole
 from softgauge.store.models import CHECKPOINT, ModelFiles
 from softgauge.store.store import DATABASE, Store, claim
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.files import put_in_place
 from softgauge_connectors.times import wall_clock
 
 _SENSORS, _CERTIFICATES = "sensors", "certificates"
@@ -42,8 +43,7 @@ def back_up(state_dir: Path, target: Path) -> Path:
             except sqlite3.OperationalError as error:
                 raise InputError(f"cannot copy the database to {target.parent}: {error}") from None
             archive.write(database, DATABASE)
-        _sync(draft)
-        draft.replace(target)
+        put_in_place(draft, target)
     return target
 
 

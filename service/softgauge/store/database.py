@@ -2,16 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from softgauge.store.migrations import DATABASE_STEPS, FORMAT
 from softgauge_connectors.errors import InputError
 
-FORMAT = 1
-"""The version of the whole state folder's format."""
-
 _APPLICATION = 0x53474155
-_SCHEMA = f"""
+_FORMAT_1 = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE tags (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
@@ -48,22 +46,32 @@ CREATE INDEX audit_by_time ON audit (time);
 CREATE INDEX audit_by_subject ON audit (action, subject, time);
 CREATE TABLE notes (name TEXT PRIMARY KEY, note BLOB NOT NULL) WITHOUT ROWID;
 PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
 COMMIT;
 """
 
 
 def connect(path: Path, *, write: bool) -> sqlite3.Connection:
-    """Open the database, making it first if need be. It is vetted through a connection that cannot write."""
+    """Open the database, making or upgrading it first if need be.
+
+    It is vetted through a connection that cannot write. A reader of an older format gets an upgraded copy.
+    """
     try:
-        made = path.exists() and _vet(path)
-        if not made and not write:
+        version = _vet(path) if path.exists() else 0
+        if not version and not write:
             raise InputError(
                 f"{path.parent}: nothing is stored here yet; run softgauge import or serve first"
             )
         database = _open(path, "rwc" if write else "ro")
-        if not made:
-            database.executescript(_SCHEMA)
+        if not version:
+            database.executescript(_FORMAT_1)
+        elif version < FORMAT and not write:
+            with closing(database) as original:
+                original.backup(
+                    database := sqlite3.connect("", isolation_level=None, check_same_thread=False)
+                )
+        for target in range(max(version, 1) + 1, FORMAT + 1):
+            database.executescript(f"BEGIN; {DATABASE_STEPS[target]} PRAGMA user_version = {target}; COMMIT;")
         database.execute("PRAGMA synchronous = FULL")
         database.execute("PRAGMA journal_size_limit = 67108864")
     except sqlite3.DatabaseError as error:
@@ -110,8 +118,8 @@ def _open(path: Path, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
 
 
-def _vet(path: Path) -> bool:
-    """Say whether the file holds our tables, as against none at all."""
+def _vet(path: Path) -> int:
+    """Give the format of the file's tables, or 0 if it has none."""
     database = _open(path, "ro")
     try:
         (application,) = database.execute("PRAGMA application_id").fetchone()
@@ -123,4 +131,4 @@ def _vet(path: Path) -> bool:
         raise InputError(f"{path} is not a softgauge database; point service.state_dir at another folder")
     if version > FORMAT:
         raise InputError(f"{path} was written by a newer softgauge (format {version}); upgrade to open it")
-    return bool(tables)
+    return int(version) if tables else 0

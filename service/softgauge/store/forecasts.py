@@ -9,10 +9,10 @@ import orjson
 
 from softgauge.forecast import Advice, Forecast
 from softgauge.store.database import transaction
-from softgauge.store.readings import EARLIEST, LATEST
+from softgauge.store.migrations import forecast_details
+from softgauge_connectors.times import EARLIEST, LATEST
 
 _COLUMNS = ("sensor", "issued_at", "period", "steps", "quality", "value", "lower", "upper")
-_FACTS = ("reasons", "trend", "advice", "advice_withheld", "lab_corrected", "skill", "inputs", "data_age")
 _SPAN = "sensor = ? AND issued_at > ? AND issued_at <= ?"
 
 
@@ -23,11 +23,12 @@ class Forecasts:
     def add(self, forecasts: Collection[Forecast]) -> None:
         rows = (
             (
-                *(getattr(each, name) for name in _COLUMNS),
+                *(each.sensor, each.issued_at, each.period, each.steps, each.quality),
+                *(each.value, each.lower, each.upper),
                 each.advice.value if each.advice else None,
                 each.measured,
                 each.model_version,
-                orjson.dumps([getattr(each, name) for name in _FACTS]),
+                orjson.dumps(_details(each)),
             )
             for each in forecasts
         )
@@ -43,14 +44,14 @@ class Forecasts:
     def between(self, sensor: str, after: int = EARLIEST, until: int = LATEST) -> Iterator[Forecast]:
         """Give the forecasts issued in `(after, until]`, oldest first."""
         rows = self._database.execute(
-            f"""SELECT {", ".join(_COLUMNS)}, measured, model_version, facts, path, members
+            f"""SELECT {", ".join(_COLUMNS)}, measured, model_version, details, path, members
                 FROM forecasts LEFT JOIN paths USING (issued_at, sensor) WHERE {_SPAN} ORDER BY issued_at""",
             (sensor, after, until),
         )
-        for *columns, measured, model_version, facts, path, members in rows:
-            fields = dict(zip((*_COLUMNS, *_FACTS), (*columns, *orjson.loads(facts)), strict=True))
-            fields["reasons"] = tuple(fields["reasons"])
-            fields["advice"] = fields["advice"] and Advice(**fields["advice"])
+        for *columns, measured, model_version, details, path, members in rows:
+            fields = dict(zip(_COLUMNS, columns, strict=True)) | _fields(
+                forecast_details(orjson.loads(details))
+            )
             if path:
                 fields |= {
                     "path": np.frombuffer(path, "<f8").reshape(-1, 3),
@@ -88,3 +89,33 @@ class Forecasts:
             spans = [(sensor, EARLIEST, before - 1) for sensor in self.sensors()]
             self._database.executemany(f"DELETE FROM forecasts WHERE {_SPAN}", spans)
             self._database.execute("DELETE FROM paths WHERE issued_at < ?", (max(before, paths_before),))
+
+
+def _details(forecast: Forecast) -> dict[str, Any]:
+    """Give what has no column. The keys are a stored format, and one that is absent means None."""
+    advice = forecast.advice
+    details = {
+        "reasons": forecast.reasons or None,
+        "trend": forecast.trend,
+        "advice": advice and {"input": advice.input, "value": advice.value, "limited": advice.limited},
+        "advice_withheld": forecast.advice_withheld,
+        "lab_corrected": forecast.lab_corrected,
+        "skill": forecast.skill,
+        "inputs": forecast.inputs,
+        "data_age": forecast.data_age,
+    }
+    return {key: value for key, value in details.items() if value is not None}
+
+
+def _fields(details: dict[str, Any]) -> dict[str, Any]:
+    advice = details.get("advice")
+    return {
+        "reasons": tuple(details.get("reasons", ())),
+        "trend": details.get("trend"),
+        "advice": advice and Advice(advice["input"], advice["value"], advice["limited"]),
+        "advice_withheld": details.get("advice_withheld"),
+        "lab_corrected": details.get("lab_corrected"),
+        "skill": details.get("skill"),
+        "inputs": details.get("inputs", {}),
+        "data_age": details.get("data_age"),
+    }

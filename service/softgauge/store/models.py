@@ -2,16 +2,17 @@
 
 import hashlib
 import json
-import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from softgauge.store.database import FORMAT
-from softgauge_models.arrays import State
+from softgauge.store.migrations import FORMAT, upgrade_checkpoint
+from softgauge_connectors.files import write_whole
 from softgauge_models.errors import DataError
+from softgauge_models.state import State
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -30,16 +31,18 @@ class ModelFiles:
         return sorted(int(name) for name in names if name.isdecimal())
 
     def save(
-        self, networks: dict[int, bytes], state: State, metadata: dict[str, Any], kept: list[int]
+        self, networks: dict[int, bytes], state: State, metadata: dict[str, Any], kept: Collection[int]
     ) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         for version, network in networks.items():
-            _write(self.network(version), network)
+            write_whole(self.network(version), network)
         spelled = json.dumps(metadata)
         about = {"format": str(FORMAT), "facts": spelled, "digest": _digest(state, spelled)}
-        _write(self.folder / CHECKPOINT, safetensors.numpy.save(state, about))
+        write_whole(self.folder / CHECKPOINT, safetensors.numpy.save(state, about))
         for version in set(self.versions()) - set(kept):
             self.network(version).unlink()
+        for draft in self.folder.glob("partial*"):  # left by a process that was killed
+            draft.unlink()
 
     def load(self) -> tuple[State, dict[str, Any]] | None:
         path = self.folder / CHECKPOINT
@@ -50,7 +53,8 @@ class ModelFiles:
                 about = file.metadata()
                 state = {name: file.get_tensor(name) for name in file.offset_keys()}
             if about["digest"] == _digest(state, about["facts"]):
-                return state, json.loads(about["facts"])
+                metadata = json.loads(about["facts"])
+                return upgrade_checkpoint(int(about["format"]), state, metadata), metadata
         except (SafetensorError, KeyError, TypeError):
             pass
         raise DataError(f"{path} is damaged")
@@ -61,12 +65,3 @@ def _digest(state: State, metadata: str) -> str:
     for name in sorted(state):
         digest.update(name.encode() + state[name].tobytes())
     return digest.hexdigest()
-
-
-def _write(path: Path, content: bytes) -> None:
-    partial = path.with_name("partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)

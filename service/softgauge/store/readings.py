@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from softgauge.store.database import transaction
 from softgauge_connectors.reading import Reading, Series
-
-EARLIEST, LATEST = -(2**62), 2**62
+from softgauge_connectors.times import EARLIEST, LATEST
 
 _PACKED = np.dtype([("time", "<i8"), ("value", "<f8"), ("good", "?")])
 _CHUNK = 960

@@ -9,7 +9,8 @@ from typing import Any, Self
 import orjson
 from filelock import FileLock, Timeout
 
-from softgauge.maintenance import OPEN, LabResult, MaintenanceEvent
+from softgauge.engine.lab import LabResult
+from softgauge.maintenance import OPEN, MaintenanceEvent
 from softgauge.store.audit import Audit
 from softgauge.store.database import connect, error_for, transaction
 from softgauge.store.forecasts import Forecasts
@@ -80,14 +81,14 @@ class Store:
         query = "DELETE FROM lab WHERE tag = ? AND sampled_at = ?"
         return self._database.execute(query, (tag, sampled_at)).rowcount > 0
 
-    def marks(self) -> dict[int, MaintenanceEvent]:
+    def events(self) -> dict[int, MaintenanceEvent]:
         query = "SELECT id, kind, subject, start, until FROM marks ORDER BY id"
         return {number: MaintenanceEvent(*row) for number, *row in self._database.execute(query)}
 
-    def remove_mark(self, number: int) -> None:
+    def remove_event(self, number: int) -> None:
         self._database.execute("DELETE FROM marks WHERE id = ?", (number,))
 
-    def add_mark(self, mark: MaintenanceEvent) -> None:
+    def add_event(self, mark: MaintenanceEvent) -> None:
         self._database.execute("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?)", astuple(mark))
 
     def end_outage(self, tag: str, at: int) -> None:

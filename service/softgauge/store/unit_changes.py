@@ -28,11 +28,11 @@ def note_scales(config: Config, store: Store) -> None:
             if _rescaled(known[name], scales[name]) and (span := store.readings.span(name)):
                 log.warning(
                     "tag %s has a new unit or scaling, so its readings so far are masked; if they are still "
-                    "right, withdraw its marks with DELETE /v1/maintenance/<id>, and restart",
+                    "right, withdraw its marks with DELETE /v1/maintenance/<id>",
                     name,
                 )
-                store.add_mark(MaintenanceEvent("outage", name, *span))
-                store.add_mark(MaintenanceEvent("recalibration", name, span[1], span[1]))
+                store.add_event(MaintenanceEvent("outage", name, *span))
+                store.add_event(MaintenanceEvent("recalibration", name, span[1], span[1]))
         store.set_metadata("scales", known | scales)
 
 

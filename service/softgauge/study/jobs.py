@@ -4,20 +4,22 @@ import json
 import time
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from softgauge.engine.buffer import MEMORY
-from softgauge.engine.training.scheduler import DELAY
+from softgauge.engine.buffer import MEMORY, BufferedRows
+from softgauge.engine.forecaster import Forecaster
+from softgauge.engine.training.registry import ModelRegistry
+from softgauge.engine.training.scheduler import TrainingScheduler
+from softgauge.engine.training.trainer import Inline, Trainer
 from softgauge.study.split import Split
 from softgauge_models.arrays import Floats
 from softgauge_models.comparisons.baselines import Baseline, train_baseline
 from softgauge_models.errors import DataError
 from softgauge_models.history import Predictor
-from softgauge_models.networks.fine_tuning.gate import fine_tune
 from softgauge_models.networks.network import Network
-from softgauge_models.networks.samples import usable
 from softgauge_models.networks.settings import Design, Kind, NetworkSettings, design
 from softgauge_models.networks.training import train
 
@@ -77,28 +79,32 @@ def evaluate(split: Split, recipe: Recipe) -> Predictions:
 
 
 def evaluate_with_fine_tuning(split: Split, recipe: Recipe, most: int) -> tuple[Predictions, int]:
-    """Fine-tune behind the service's gate, on its schedule, up to `most` times. Also count the promotions."""
+    """Fine-tune with the service's own scheduler, up to `most` times. Also count the promotions."""
     start = time.thread_time()
-    history, origins, every = split.history, split.origins, split.sensor.rows(split.sensor.fine_tune_every)
-    good = split.boundary + np.flatnonzero(usable(history)[split.boundary :])
-    turns = good[1:][np.diff(history.stamps[good] // every) > 0][: most + 1]
-    ends = np.append(turns + min(DELAY, every - 1), len(history))[: most + 1]
-    paths = np.full(split.truth.shape, np.nan)
-    serving, previous, since, promotions, begin = _train(split, recipe), None, None, 0, split.boundary
-    for turn, end in enumerate(ends):
-        if (served := (origins >= begin) & (origins < end)).any():
-            paths[served] = split.predictions(serving, origins[served])
-        if turn == len(ends) - 1:
-            break
-        known, begin = history[: turns[turn]][-MEMORY:], end
-        verdict = fine_tune(
-            serving, known, previous=previous, promoted_at=since, seed=recipe.seed + turn, device=split.device
-        )
-        if verdict.network:
-            serving, previous, promotions = verdict.network, serving, promotions + 1
-            since = int(history.stamps[min(end, len(history) - 1)])
-        elif verdict.outcome == "rolled_back" and previous:
-            serving, previous = previous, None
+    history, origins, paths = split.history, split.origins, np.full(split.truth.shape, np.nan)
+    settings = split.sensor.model_copy(
+        update={"model": recipe.kind, "network": recipe.settings, "seed": recipe.seed}
+    )
+    rows = BufferedRows(
+        history.stamps, history.rows.astype(np.float32), history.learnable, np.zeros(len(history), np.bool_)
+    )
+    registry, trainer = ModelRegistry(), Trainer(Inline(), split.device, wait=True)
+    registry.promote(_train(split, recipe), int(history.stamps[split.boundary]), fresh=True)
+    scheduler = TrainingScheduler(
+        split.name, Forecaster(settings, (settings.target, *settings.inputs)), trainer, registry
+    )
+    row = split.boundary
+    while row < len(history):
+        known = partial(rows.__getitem__, slice(max(row - MEMORY, 0), row))
+        end = int(history.stamps.searchsorted(scheduler.tick(int(history.stamps[row]), known)))
+        if len(scheduler.jobs) == most:
+            end = int(
+                history.stamps.searchsorted(history.stamps[row] + settings.rows(settings.fine_tune_every))
+            )
+        if registry.network and (served := (origins >= row) & (origins < end)).any():
+            paths[served] = split.predictions(registry.network, origins[served])
+        row = end if len(scheduler.jobs) < most else len(history)
+    promotions = sum(job.outcome == "promoted" for job in scheduler.jobs)
     return Predictions(paths, time.thread_time() - start), promotions
 
 

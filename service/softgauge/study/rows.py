@@ -6,8 +6,8 @@ import numpy as np
 
 from softgauge.config import Config
 from softgauge.engine.buffer import MEMORY
-from softgauge.engine.replay import in_process
 from softgauge.engine.sensor import Sensor
+from softgauge.engine.training.trainer import in_process
 from softgauge.study.split import Split, tail
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
@@ -30,7 +30,7 @@ def split_history(
         boundary = tail(history)
     else:
         history, boundary = _around(config, name, readings, start)
-    split = Split(config.sensors[name], config.training.device, history, boundary, most)
+    split = Split(name, config.sensors[name], config.training.device, history, boundary, most)
     split.check()
     return split
 

@@ -1,7 +1,7 @@
 """What every variant is given: the rows to learn from, and the origins at which it is scored."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -28,6 +28,7 @@ TAIL = 0.2
 
 @dataclass(frozen=True)
 class Split:
+    name: str
     sensor: SensorSettings
     device: str
     history: History
@@ -84,7 +85,7 @@ class Split:
 
     def validation(self) -> Self:
         """Give a split at the end of the learning rows. It holds no row that this one scores."""
-        return type(self)(self.sensor, self.device, self.past, tail(self.past), self.most)
+        return replace(self, history=self.past, boundary=tail(self.past))
 
     def check(self) -> None:
         """Say how much history is needed, if there is too little on either side of the split."""
@@ -95,8 +96,9 @@ class Split:
         if before < learned or after < scored:
             enough = before + after >= learned + scored
             raise InputError(
-                f"too little history: this needs {learned:,} periods of {format_duration(self.sensor.period)} "
-                f"to learn from and then {scored:,} to score, with the plant running and "
+                f"too little history: this needs {learned:,} periods of "
+                f"{format_duration(self.sensor.period)} to learn from and then {scored:,} to score, "
+                "with the plant running and "
                 f"{self.sensor.target} good, and has {before:,} and {after:,}; "
                 + (
                     f"give {'a later' if before < learned else 'an earlier'} --from"

@@ -51,8 +51,8 @@ def tabulate(
 ) -> ScoreTable:
     """Score on the origins and steps that every variant answered. The first variant is the reference.
 
-    A string in the place of predictions says why there are none. `apart` says that the origins lie so far apart
-    that their errors are unrelated.
+    A string in the place of predictions says why there are none. `apart` says that the origins lie so far
+    apart that their errors are unrelated.
     """
     failed = {name: why for name, why in predictions.items() if isinstance(why, str)}
     given = {name: each for name, each in predictions.items() if isinstance(each, Predictions)}

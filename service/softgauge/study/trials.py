@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from softgauge.study.jobs import Recipe, evaluate, outcome
 from softgauge.study.split import LAST_VALUE, Split
+from softgauge_connectors.files import write_whole
 from softgauge_models.scores import mae
 
 
@@ -90,8 +91,5 @@ class Trials:
     def _save(self) -> None:
         """A failed trial is left out, so that a resumed search tries it again."""
         if self._journal:
-            draft = self._journal.with_suffix(".part")
-            draft.write_text(
-                json.dumps([[*choice, cost] for choice, cost in self._costs.items() if cost < math.inf])
-            )
-            draft.replace(self._journal)
+            done = [[*choice, cost] for choice, cost in self._costs.items() if cost < math.inf]
+            write_whole(self._journal, json.dumps(done).encode())

@@ -7,6 +7,7 @@ import numpy as np
 
 from softgauge.thz.slabs import slab_of
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.files import write_whole
 from softgauge_connectors.record import Quality
 from softgauge_connectors.spectrometer import Scan
 from softgauge_models.thz.calibration import Calibration
@@ -43,9 +44,7 @@ def load_calibration(path: Path) -> Calibration:
 def save_calibration(path: Path, calibration: Calibration) -> None:
     """Replace the file in one step, since a running gauge may be reading it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.part")
-    draft.write_bytes(calibration.to_bytes())
-    draft.replace(path)
+    write_whole(path, calibration.to_bytes())
 
 
 def measure(

@@ -138,7 +138,7 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
     monkeypatch.delattr(reader, "open_tables")
     (path := tmp_path / "large.csv").write_text(CLEAN)
     with pytest.raises(InputError, match=r"large\.csv: past the limit"):
-        reader.read_history([path], Options())
+        reader.read_exports([path], Options())
 
 
 def test_what_unpacks_past_a_limit_is_refused(read, monkeypatch):

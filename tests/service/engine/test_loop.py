@@ -120,7 +120,7 @@ def test_blocks_restarts_and_pickling_change_no_advice(washed):
         state, pieces = pieces.state(), loop_for(tuple(washed))
         pieces.restore(state)
     assert np.array_equal(parts, through(whole, 500, 900), equal_nan=True)
-    assert pieces.describe() == whole.describe()
+    assert pieces.description == whole.description
 
 
 def test_a_response_is_kept_when_newer_history_cannot_tell(washed):
@@ -128,7 +128,7 @@ def test_a_response_is_kept_when_newer_history_cannot_tell(washed):
     response = loop.response
     identified({tag: values[:200] for tag, values in washed.items()}, loop)
     assert loop.response == response
-    assert "kept from an earlier training" in loop.describe()["summary"]
+    assert "kept from an earlier training" in loop.description["summary"]
 
 
 def test_spikes_of_the_gauge_move_neither_the_effect_nor_the_response(washed):
@@ -155,7 +155,7 @@ def test_new_limits_do_not_shift_the_effect_that_the_members_learned_around(wash
 
 
 def test_the_config_wins_over_the_history(washed):
-    described = identified(washed, gain=25).describe()
+    described = identified(washed, gain=25).description
     assert described["gain"] == {"value": 25, "interval": None, "source": "config"}
     assert described["dead_time"]["value"] == pytest.approx(16 * 60, abs=120)
 
@@ -171,7 +171,7 @@ def test_the_step_test_that_is_described_does_tell():
         return {tag: np.array([row[tag] for row in rows]) for tag in ("clean_ash", "density")}
 
     loop = identified(record(np.full(1500, 1.45)))
-    assert "by 0.03 in turn, 16 times, holding each for 48min" in loop.describe()["step_test"]
+    assert "by 0.03 in turn, 16 times, holding each for 48min" in loop.description["step_test"]
     identified(record(np.repeat([1.465, 1.435] * 8, 48)), loop)
     assert loop.response.gain == pytest.approx(28, rel=0.2)
 
@@ -190,7 +190,7 @@ def from_file(data, plant, **control):
     frame = pd.read_csv(data / plant / "history.csv", index_col=0, parse_dates=True)
     time = frame.index.as_unit("ms").asi8
     readings = {tag: Series(time, frame[tag].to_numpy(), np.ones(len(time), bool)) for tag in frame}
-    rows = checked_rows(config, name, readings)[0].buffer.rows
+    rows = checked_rows(config, name, readings)[0].training_rows()
     loop = loop_for(sensor.tags, sensor.steps, **control)
     loop.identify(rows.last(len(rows)), rows.learnable)
     return loop
@@ -206,7 +206,7 @@ def test_the_reference_washery_is_identified(data):
 def test_the_real_thickener_cannot_tell(data, direction):
     loop = from_file(data, "thickener", input="underflow_flow", direction=direction, limits=[40, 150])
     assert loop.response is None
-    assert "step test" in loop.describe()["summary"]
+    assert "step test" in loop.description["summary"]
 
 
 def test_a_wrong_plan_is_named():

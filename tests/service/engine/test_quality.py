@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from softgauge.config import load_config
-from softgauge.engine.replay import checked_rows, in_process
+from softgauge.engine.replay import checked_rows
+from softgauge.engine.training.trainer import in_process
 from softgauge.store import Store
 from softgauge.store.checkpoints import load_sensor
 from tests.service.harness import MINUTE, START, rows, timed, washery, write_config
@@ -182,7 +183,7 @@ def test_a_tag_takes_a_meter_out_of_service(run):
 
 
 @pytest.mark.parametrize("meter", [lambda ash: ash[::12].repeat(12), lambda ash: (2 * ash).round() / 2])
-def test_a_slow_or_coarse_meter_is_not_taken_for_a_frozen_one(tmp_path, meter):
+def test_a_slow_or_coarse_meter_is_seldom_called_frozen_and_six_rows_in_seven_are_learned(tmp_path, meter):
     values = washery(2880) | {"clean_ash": meter(washery(2880)["clean_ash"])}
     _, block = checked_rows(load_config(write_config(tmp_path)), "ash", timed(values))
     assert (block.faults[300:, 0] == 0).mean() > 0.97

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 from softgauge.config import load_config
-from softgauge.engine import Sensor
-from softgauge.engine.replay import checked_rows, in_process, replay, trained_before
-from softgauge.engine.training.scheduler import Trainer
-from softgauge.live.workers import Inline
+from softgauge.engine.replay import checked_rows, replay, trained_before
+from softgauge.engine.sensor import Sensor
+from softgauge.engine.training.trainer import Inline, Trainer, in_process
 from softgauge.maintenance import MaintenanceEvent
 from softgauge_connectors.errors import InputError
 from tests.service.harness import MINUTE, START, rows, timed, washery, write_config
@@ -47,7 +46,7 @@ def test_a_new_sensor_warms_up_and_then_trains_by_itself(config, readings):
     assert 360 <= first <= 400
     assert all(each.quality != "good" for each in issued[:first])
     assert np.mean([each.quality == "good" for each in issued[first:]]) > 0.9
-    assert sensor.scheduler.jobs[0].outcome == "trained"
+    assert sensor.status().jobs[0].outcome == "trained"
 
 
 def test_the_size_of_the_blocks_changes_no_forecast(config, readings):
@@ -76,20 +75,20 @@ def test_a_failed_job_leaves_the_serving_network_in_place(config, readings):
             return super().submit(job if job.__name__ == "build" else lambda *_, **__: 1 / 0, *args, **kwargs)
 
     sensor, issued = forecasts(config, [readings], [600], Trainer(Diverging(), "cpu", wait=True))
-    assert {attempt.outcome for attempt in sensor.scheduler.jobs} == {"trained", "failed"}
+    assert {attempt.outcome for attempt in sensor.status().jobs} == {"trained", "failed"}
     assert (issued[-1].model_version, issued[-1].value is None) == (1, False)
 
 
 def test_no_job_starts_without_new_truth(config, readings):
     sensor, _ = forecasts(config, [rows(readings, 0, 500)], [5000])
-    assert max(attempt.time for attempt in sensor.scheduler.jobs) <= START + 570 * MINUTE
+    assert max(attempt.time for attempt in sensor.status().jobs) <= START + 570 * MINUTE
 
 
 def test_marked_spans_are_kept_from_training(config, readings):
     sensor, _ = checked_rows(config, "ash", readings)
     excluded = MaintenanceEvent("exclusion", "ash", START + 500 * MINUTE, START + 600 * MINUTE)
     recalibrated = MaintenanceEvent("recalibration", "raw_ash", START + 2000 * MINUTE, START + 2000 * MINUTE)
-    sensor.set_marks(
+    sensor.set_events(
         [excluded, recalibrated, MaintenanceEvent("exclusion", "another", START, START + 2880 * MINUTE)]
     )
     history = sensor.history()
@@ -102,3 +101,14 @@ def test_marked_spans_are_kept_from_training(config, readings):
 def test_too_little_history_says_how_much_is_needed(config, readings):
     with pytest.raises(InputError, match=r"needs 360 periods of 1min .* and the history has \d\d;"):
         trained_before(config, "ash", readings, START + 100 * MINUTE)
+
+
+def test_a_caller_that_stops_reading_loses_no_row(config, readings):
+    _, whole = forecasts(config, [readings], [599])
+    sensor, _ = forecasts(config, [readings], [])
+    issued = list(next(sensor.advance(START + 599 * MINUTE)))
+    assert sensor.closed_at == issued[-1].issued_at < whole[-1].issued_at
+    for cut in (300, 599):
+        issued += [each for batch in sensor.advance(START + cut * MINUTE) for each in batch]
+        assert issued[-1].issued_at == START + cut * MINUTE
+    assert_same(issued, whole)

@@ -3,7 +3,7 @@
 from concurrent.futures import Future
 
 from softgauge.config import load_config
-from softgauge.live.workers import Inline
+from softgauge.engine.training.trainer import Inline
 from softgauge.study.rows import split_history
 from tests.service.harness import MINUTE, START, TAGS, write_config
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from softgauge.cli import app
 from softgauge.config.sensor import SensorSettings
-from softgauge.live.workers import Inline
+from softgauge.engine.training.trainer import Inline
 from softgauge.study import variants
 from softgauge.study.findings import QUESTIONS
 from softgauge_connectors.errors import InputError

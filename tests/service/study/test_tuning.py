@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from softgauge.config.sensor import SensorSettings
-from softgauge.live.workers import Inline
+from softgauge.engine.training.trainer import Inline
 from softgauge.study.findings import tuning_summary
 from softgauge.study.jobs import configured
 from softgauge.study.run import tune

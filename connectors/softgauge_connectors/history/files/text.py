@@ -15,8 +15,8 @@ import pyarrow.csv
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import MAX_FILE_BYTES, PADDING, Batch, Table, refuse_past
-from softgauge_connectors.history.layout.patterns import TIMES, Kind, kind_of
 from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.patterns import TIMES, Kind, kind_of
 
 _NARROW = ["utf_8", "cp1252", "gb18030"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be"]

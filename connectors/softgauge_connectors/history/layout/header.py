@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.history import patterns
 from softgauge_connectors.history.files.table import Table
-from softgauge_connectors.history.layout import patterns
-from softgauge_connectors.history.layout.patterns import Kind
-from softgauge_connectors.history.layout.sample import SampledRow, TableSample
-from softgauge_connectors.history.layout.time_columns import TimeColumn
+from softgauge_connectors.history.patterns import Kind
 from softgauge_connectors.history.report import quote
+from softgauge_connectors.history.times.columns import TimeColumn
+from softgauge_connectors.history.times.sample import SampledRow, TableSample
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from softgauge_connectors.history import patterns
 from softgauge_connectors.history.files.table import Table
-from softgauge_connectors.history.layout import patterns
 from softgauge_connectors.history.layout.header import Header, read_header
-from softgauge_connectors.history.layout.patterns import TIMES, Kind, fold
-from softgauge_connectors.history.layout.sample import TableSample
 from softgauge_connectors.history.layout.tag_columns import find_tag_columns, take_turns
-from softgauge_connectors.history.layout.time_columns import TimeColumn, find_times
 from softgauge_connectors.history.options import Options
-from softgauge_connectors.history.values.quality import holds_codes, holds_verdicts
+from softgauge_connectors.history.patterns import TIMES, Kind, fold
+from softgauge_connectors.history.quality import holds_codes, holds_verdicts
+from softgauge_connectors.history.times.columns import TimeColumn, find_times
+from softgauge_connectors.history.times.sample import TableSample
 
 _OPC_QUALITY = re.compile(r"(?i)opc[ _]?quality|quality[ _]?detail")
 

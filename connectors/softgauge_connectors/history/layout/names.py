@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from softgauge_connectors.history.files.table import refuse_past
-from softgauge_connectors.history.layout.patterns import fold
+from softgauge_connectors.history.patterns import fold
 
 _MAX_TAGS = 20_000
 

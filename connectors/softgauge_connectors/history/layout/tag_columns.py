@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from softgauge_connectors.history.layout import patterns
-from softgauge_connectors.history.layout.patterns import Kind, kind_of
-from softgauge_connectors.history.layout.sample import TableSample
+from softgauge_connectors.history import patterns
+from softgauge_connectors.history.patterns import Kind, kind_of
+from softgauge_connectors.history.times.sample import TableSample
 
 
 def find_tag_columns(

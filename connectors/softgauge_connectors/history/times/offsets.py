@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Table
-from softgauge_connectors.history.layout.patterns import Kind
-from softgauge_connectors.history.layout.sample import TableSample
+from softgauge_connectors.history.patterns import Kind
+from softgauge_connectors.history.times.sample import TableSample
 from softgauge_connectors.history.times.stamps import NO_OFFSET, OFFSET
 
 _ZONE = rf"(?i)(?<!Etc/)(UTC|GMT)(?!(?!time|date)[a-z]) ?({OFFSET})?"

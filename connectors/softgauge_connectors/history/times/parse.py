@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Batch, Columns, Table, as_text
-from softgauge_connectors.history.layout.time_columns import TimeColumn
 from softgauge_connectors.history.options import DateOrder, Options
 from softgauge_connectors.history.report import quote
+from softgauge_connectors.history.times.columns import TimeColumn
 from softgauge_connectors.history.times.dates import read_date, runs_through_midnight
 from softgauge_connectors.history.times.numeric import is_packed, read_numeric
 from softgauge_connectors.history.times.offsets import read_offset

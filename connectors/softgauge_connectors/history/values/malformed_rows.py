@@ -3,9 +3,9 @@
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Batch, Mask, Table, as_text
 from softgauge_connectors.history.layout.layout import ColumnGroup
-from softgauge_connectors.history.layout.patterns import Kind, kind_of
-from softgauge_connectors.history.layout.sample import TableSample
+from softgauge_connectors.history.patterns import Kind, kind_of
 from softgauge_connectors.history.report import ImportReport, quote
+from softgauge_connectors.history.times.sample import TableSample
 
 _MOST_SUMS = 12
 """More rows of numbers than this are no footer, but readings that have lost their times."""

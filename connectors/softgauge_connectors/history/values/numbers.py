@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Columns, Mask, Table, as_mask, as_text
-from softgauge_connectors.history.layout.patterns import STATE, STATES_OFF, STATES_ON, UNIT_PATTERN
 from softgauge_connectors.history.options import DecimalMark, Options
+from softgauge_connectors.history.patterns import STATE, STATES_OFF, STATES_ON, UNIT_PATTERN
 from softgauge_connectors.history.report import ImportReport, quote
 
 NO_READING = np.inf
@@ -101,10 +101,10 @@ class NumberReader:
         """The quick path: blanks, words, and bare numbers that have the table's decimal mark."""
         if pa.types.is_float64(cells.type):
             return cells
-        marks = {self._given} if self._given else self._marks()
-        if marks == {"comma"} and not pc.match_substring(cells, ".").true_count:
+        events = {self._given} if self._given else self._marks()
+        if events == {"comma"} and not pc.match_substring(cells, ".").true_count:
             cells = pc.replace_substring(cells, ",", ".")
-        elif marks != {"point"}:
+        elif events != {"point"}:
             return None
         if (blank := pc.invert(pc.binary_length(cells).cast(pa.bool_()))).true_count:
             cells = pc.if_else(blank, None, cells)

@@ -11,15 +11,15 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Batch, Columns, as_text
 from softgauge_connectors.history.layout.layout import ColumnGroup
 from softgauge_connectors.history.layout.names import Names
-from softgauge_connectors.history.layout.patterns import MARKER
 from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.patterns import MARKER
+from softgauge_connectors.history.quality import QualityReader
 from softgauge_connectors.history.report import ImportReport, quote
 from softgauge_connectors.history.times.parse import TimeReader
 from softgauge_connectors.history.times.stamps import NO_OFFSET, NO_TIME, Stamps
 from softgauge_connectors.history.values.malformed_rows import MalformedRows, check_nameless
 from softgauge_connectors.history.values.merge import Track
 from softgauge_connectors.history.values.numbers import NO_READING, NumberReader
-from softgauge_connectors.history.values.quality import QualityReader
 from softgauge_connectors.history.values.sheet import Sheet
 from softgauge_connectors.spreadsheet import restore
 
@@ -149,9 +149,9 @@ class TablePass:
             if not name:
                 raise InputError(f"{self._table.at(lines[codes == code][0])}: no tag is named; fill it in")
             if MARKER.fullmatch(name):
-                marks = lines[codes == code]
-                first = f"{self._table.at(marks[0])}: {name}"
-                self._report.add("Skipped, the logger's markers", len(marks), first)
+                events = lines[codes == code]
+                first = f"{self._table.at(events[0])}: {name}"
+                self._report.add("Skipped, the logger's markers", len(events), first)
             elif tag := self._names.of_row(restore(name) + suffix):
                 places[code] = tags.setdefault(tag, len(tags))
         return list(tags), places[codes]

@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from softgauge_connectors.history.files.table import Batch, Columns, Table, as_text
 from softgauge_connectors.history.layout.layout import Layout
-from softgauge_connectors.history.layout.patterns import fold
-from softgauge_connectors.history.layout.sample import TableSample
+from softgauge_connectors.history.patterns import fold
 from softgauge_connectors.history.report import ImportReport
+from softgauge_connectors.history.times.sample import TableSample
 
 
 class Sheet(NamedTuple):

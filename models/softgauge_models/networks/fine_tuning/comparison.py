@@ -1,7 +1,7 @@
 """How networks are compared on a history.
 
-Lengths count usable origins, which are minutes at the usual period. An origin's error is the mean absolute
-error of its path, in the target's unit.
+Lengths count usable origins, and `hour` is how many of them stand for an hour. An origin's error is the mean
+absolute error of its path, in the target's unit.
 """
 
 from dataclasses import dataclass
@@ -15,8 +15,9 @@ from softgauge_models.networks.fitting import errors
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.samples import origins_within, usable
 
-HOUR = 60
-WATCHED = 12 * HOUR
+HOURS = (60, 360)
+"""The fewest and the most origins in an hour: fewer are no evidence, and more cost time and add none."""
+WATCHED_HOURS = 12
 """How far back a bad hour is looked for. Further back it is too small a part of the history to mislead."""
 
 
@@ -26,9 +27,9 @@ def heaviest(values: Floats, length: int) -> slice:
     return slice(start, start + length)
 
 
-def spoiled(horizon: int) -> int:
+def spoiled(horizon: int, hour: int) -> int:
     """Count the origins that one bad hour spoils: as their truth, and for a while in their windows."""
-    return horizon + HOUR + HOUR // 2
+    return horizon + hour + hour // 2
 
 
 def score(network: Network, history: History, origins: Ints, truths: Bools) -> Floats:
@@ -39,11 +40,11 @@ def score(network: Network, history: History, origins: Ints, truths: Bools) -> F
     return scores
 
 
-def suspect(network: Network, history: History) -> Bools:
+def suspect(network: Network, history: History, hour: int) -> Bools:
     """Mark the recent stretch that the network missed most. If an hour was garbage, it is that one."""
     good, every = usable(history), 3
-    sampled = origins_within(good, network.horizon)[-WATCHED::every]
-    worst = sampled[heaviest(score(network, history, sampled, good), spoiled(network.horizon) // every)]
+    sampled = origins_within(good, network.horizon)[-WATCHED_HOURS * hour :: every]
+    worst = sampled[heaviest(score(network, history, sampled, good), spoiled(network.horizon, hour) // every)]
     marked = np.zeros(len(history), dtype=np.bool_)
     marked[worst[0] : worst[-1] + network.horizon] = True
     return marked

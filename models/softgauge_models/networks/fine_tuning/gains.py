@@ -2,10 +2,8 @@
 
 A few hours hold too few moves to teach every weight a new gain, and replayed data teaches the old one. So
 the gain is changed directly, in the scale by which the input is read. The network remembers when and by how
-much, and older history is restated to match, so that replay and the reserve stay true.
+much, and older history is restated to match, so that replay and the validation set stay true.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,6 +11,7 @@ from torch import nn
 
 from softgauge_models.arrays import Floats
 from softgauge_models.history import History
+from softgauge_models.networks.network import GainChange
 from softgauge_models.networks.samples import Samples
 
 SHORTEST = 90
@@ -20,13 +19,6 @@ SHORTEST = 90
 FACTORS = (0.25, 4.0)
 STIFFNESS = 0.02
 """An input keeps its gain unless its effect, squared, is well above this share of the squared error."""
-
-
-@dataclass(frozen=True)
-class GainChange:
-    stamp: int
-    factors: tuple[float, ...]
-    """For each input, its gain from the stamp on as a multiple of its gain before."""
 
 
 def restate(history: History, changes: tuple[GainChange, ...]) -> Floats:

@@ -10,10 +10,11 @@ import numpy as np
 from softgauge.config.control import SIGNS, ControlSettings
 from softgauge.engine.control.process_model import ProcessModel
 from softgauge_connectors.errors import InputError
-from softgauge_models.arrays import Bools, Floats, Ints, State
+from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.control.advice import Advisor, Situation
 from softgauge_models.control.bias_correction import BiasCorrection
 from softgauge_models.control.response import Response
+from softgauge_models.state import State
 
 WITHHELD = {
     "not_good": "The forecast is not good",
@@ -55,8 +56,9 @@ class Loop:
         """Find the response in these rows. If they cannot tell, an earlier one stands."""
         self._use(self._model.learn(table, learnable))
 
-    def describe(self) -> dict[str, Any]:
-        return self._model.describe()
+    @property
+    def description(self) -> dict[str, Any]:
+        return self._model.description
 
     def take_over(self, old: "Loop") -> None:
         """Carry on from the advice that another loop gave last, so that a rebuilt sensor makes no jump."""
@@ -121,6 +123,8 @@ class Loop:
         low, high = self.settings.limits
         if input != self.settings.input:
             raise InputError(f"unknown input {input!r}; this sensor's is {self.settings.input!r}")
+        if not len(values):
+            raise InputError("the plan is empty; give at least one value")
         for i, value in enumerate(values):
             if not low <= value <= high:
                 raise InputError(

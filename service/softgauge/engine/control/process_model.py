@@ -2,16 +2,18 @@
 
 import json
 from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from softgauge.config.control import SIGNS, ControlSettings
 from softgauge_connectors.times import format_duration
-from softgauge_models.arrays import Bools, Floats, State
+from softgauge_models.arrays import Bools, Floats
 from softgauge_models.control.process import InputFilter, InputModel, Process
 from softgauge_models.control.response import Overrides, Response
 from softgauge_models.errors import DataError
+from softgauge_models.state import State
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,8 @@ class ProcessModel:
         """Other inputs are kept by their tags, since a new constraint or running condition moves columns."""
         saved = {
             "worked": self.operating_range,
-            "response": self.response and astuple(self.response),
-            "others": {self.tags[cause.gauge.column]: astuple(cause) for cause in self.others},
+            "response": self.response and _stored(self.response),
+            "others": {self.tags[cause.gauge.column]: _stored_input(cause) for cause in self.others},
             "intervals": self.intervals.tolist(),
             "doubt": self.doubt,
         }
@@ -113,7 +115,8 @@ class ProcessModel:
             doubt=saved["doubt"],
         )
 
-    def describe(self) -> dict[str, Any]:
+    @cached_property
+    def description(self) -> dict[str, Any]:
         """Give JSON. Times are in seconds, and an interval is null for a value that was not identified."""
         process, name = self.process, self.settings.input
         described: dict[str, Any] = {"input": name, "known": process is not None, "doubt": self.doubt or None}
@@ -153,6 +156,15 @@ class ProcessModel:
             f"by {(high - low) / 6:.2g} in turn, 16 times, holding each for {hold} or until {self.tags[0]} "
             "has settled; then train again. Or give gain, dead_time and lag in the config."
         )
+
+
+def _stored(response: Response) -> tuple[float, int, float]:
+    return response.gain, response.dead_time, response.lag
+
+
+def _stored_input(model: InputModel) -> tuple[object, ...]:
+    gauge = model.gauge
+    return (gauge.column, gauge.low, gauge.high, gauge.jump), _stored(model.response), model.neutral
 
 
 def _usual(table: Floats, column: int) -> InputFilter | None:

@@ -15,6 +15,22 @@ FLICKER = 0.05
 """A change of this share of the quiet mean change is a repeat: a dead meter's input still flickers."""
 THAW = 0.5
 """The change that ends a freeze."""
+USUAL_RUNS, LONGEST_RUN = 8, 120.0
+"""A meter is frozen after this many of its usual runs of repeats, or this many rows if that is fewer."""
+SCATTERS, EVEN_SCATTER = 24, 0.5
+"""A coarse meter's runs vary widely, so it is allowed this many times their scatter beyond an even meter's,
+up to `LONGEST_RUN` rows more."""
+RUN_RATE, SCATTER_RATE, CHANGE_RATE = 0.05, 0.02, 0.02
+"""How fast the usual run, its scatter and the mean change follow the meter: over 20 to 50 of each."""
+LEVEL_RATE = 0.3
+"""Of the recent level that a spike must also be far from, so that the return from one is no spike."""
+NOISIER = 1.05
+"""Each spike raises the mean change by this factor, so a meter that has become noisy is soon believed."""
+QUIET_RISE, QUIET_AFTER = 1.0002, 50
+"""The quiet mean change rises this slowly after its first readings. Otherwise, after a noisy spell, the
+mended meter's changes would all pass for flicker."""
+STEP_READINGS = 4
+"""A step is reported for the reading that confirms it and the next two."""
 
 _FROZEN, _SPIKE, _STEP = Reason.FROZEN.value, Reason.SPIKE.value, Reason.STEP.value
 _LEARNED = -1.0
@@ -69,8 +85,11 @@ def _check(
 
 @kernel
 def _believed_run(state: Floats) -> float:
-    """Eight usual runs, and more where their length scatters, as it does when a meter reads coarsely."""
-    return float(min(8 * state[_USUAL_RUN], 120.0) + min(24 * max(state[_SCATTER] - 0.5, 0.0), 120.0))
+    """Give the longest run of repeats that a live meter is believed to have."""
+    return float(
+        min(USUAL_RUNS * state[_USUAL_RUN], LONGEST_RUN)
+        + min(SCATTERS * max(state[_SCATTER] - EVEN_SCATTER, 0.0), LONGEST_RUN)
+    )
 
 
 @kernel
@@ -84,8 +103,8 @@ def _freezes(value: float, limit: float, state: Floats) -> bool:
     else:
         if state[_RUN]:
             surprise = min(state[_RUN], learned) - state[_USUAL_RUN]
-            state[_USUAL_RUN] += 0.05 * surprise
-            state[_SCATTER] += 0.02 * (abs(surprise) - state[_SCATTER])
+            state[_USUAL_RUN] += RUN_RATE * surprise
+            state[_SCATTER] += SCATTER_RATE * (abs(surprise) - state[_SCATTER])
         state[_RAW], state[_RUN] = value, 1
     return bool(state[_RUN] >= longest)
 
@@ -95,21 +114,22 @@ def _jump(value: float, size: float, memory: int, state: Floats) -> int:
     """A jump is a spike until a new value lies on the same side; then it is a step."""
     change, far, new = value - state[_LAST], size * state[_CHANGE], state[_RUN] == 1
     if state[_UNSEEN] > memory + 1:
-        state[_LEVEL], state[_STEPPED] = value, 4 if state[_JUMP] else 0
+        state[_LEVEL], state[_STEPPED] = value, STEP_READINGS if state[_JUMP] else 0
     elif size and state[_CHANGES] >= _KNOWN and abs(change) > far and abs(value - state[_LEVEL]) > far:
         confirmed, state[_JUMP] = new and change * state[_JUMP] > 0, change
         if new:
-            state[_CHANGE] *= 1.05  # so that a meter which has become noisy is believed in the end
+            state[_CHANGE] *= NOISIER
         if not confirmed:
             return _SPIKE
-        state[_LEVEL], state[_STEPPED] = value, 4
+        state[_LEVEL], state[_STEPPED] = value, STEP_READINGS
     elif new:
         state[_CHANGES] += 1
-        state[_CHANGE] += (abs(change) - state[_CHANGE]) * max(0.02, 1 / state[_CHANGES])
-        # Slow to rise, or after a noisy spell the mended meter's changes would all pass for flicker.
-        state[_QUIET] = min(state[_CHANGE], 1.0002 * state[_QUIET] if state[_CHANGES] > 50 else np.inf)
+        state[_CHANGE] += (abs(change) - state[_CHANGE]) * max(CHANGE_RATE, 1 / state[_CHANGES])
+        state[_QUIET] = min(
+            state[_CHANGE], QUIET_RISE * state[_QUIET] if state[_CHANGES] > QUIET_AFTER else np.inf
+        )
     state[_LAST], state[_JUMP], state[_UNSEEN] = value, 0, 0
-    state[_LEVEL] += 0.3 * (value - state[_LEVEL])
-    if new or state[_RUN] > 120:
+    state[_LEVEL] += LEVEL_RATE * (value - state[_LEVEL])
+    if new or state[_RUN] > LONGEST_RUN:
         state[_STEPPED] -= 1
     return _STEP if state[_STEPPED] > 0 else 0

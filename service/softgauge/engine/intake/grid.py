@@ -57,6 +57,9 @@ class Grid:
         columns = (series.time, np.full(len(series), column), series.value, series.good)
         self._waiting.append(np.column_stack(columns))
 
+    def is_closed(self, until: int) -> bool:
+        return self.closed is not None and until // self.period <= self.closed
+
     def close(self, until: int) -> GridRows:
         """Close every open row up to the time `until`."""
         last = until // self.period
@@ -70,7 +73,7 @@ class Grid:
 
     def _take(self, until: int) -> Floats:
         """Give the readings that are due, in order of time, and leave the rest waiting."""
-        if self.closed is not None and until <= self.closed * self.period:
+        if self.is_closed(until):
             return np.empty((0, 4))
         readings = np.array(self._loose, dtype=np.float64).reshape(-1, 4)
         if self._waiting:

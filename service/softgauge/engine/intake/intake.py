@@ -48,7 +48,7 @@ class Intake:
         self.columns = config.columns(sensor)
         tags = [config.tags[name] for name in self.columns]
         self.grid = Grid(tags, settings.period, longest_gap)
-        self.marks: list[MaintenanceEvent] = []
+        self.events: list[MaintenanceEvent] = []
         """Outages and recalibrations of its columns."""
         self._running = Running(settings, self.columns)
         self._checks = Checks(tags, settings.period, self._running.carry_on)
@@ -71,9 +71,9 @@ class Intake:
         table[~running, 0] = np.nan
         suspect = self._checks.apply(cells, running)
         usable, settling = self._running.settling(table, phases.state)
-        for mark in self.marks:
-            if mark.kind == "recalibration" and (
-                rows := self._during(mark, self._after_recalibration, stamps)
+        for event in self.events:
+            if event.kind == "recalibration" and (
+                rows := self._during(event, self._after_recalibration, stamps)
             ):
                 settling[rows] = True
         learnable = (phases.state == RUNNING) & ~(settling | suspect | np.isnan(table[:, 0]))
@@ -98,13 +98,13 @@ class Intake:
             off = states[np.maximum.accumulate(np.arange(len(states)) * ~np.isnan(states))] != 0
             self._switched_off[column] = bool(off[-1])
             yield column, off[1:]
-        for mark in self.marks:
-            if mark.kind == "outage" and (rows := self._during(mark, 0, stamps)):
-                yield self.columns.index(mark.subject), rows
+        for event in self.events:
+            if event.kind == "outage" and (rows := self._during(event, 0, stamps)):
+                yield self.columns.index(event.subject), rows
 
-    def _during(self, mark: MaintenanceEvent, longer: int, stamps: Ints) -> slice | None:
+    def _during(self, event: MaintenanceEvent, longer: int, stamps: Ints) -> slice | None:
         """Give the rows that hold readings from a mark's span, and `longer` more."""
-        first, last = mark.stamps(self.grid.period)
+        first, last = event.stamps(self.grid.period)
         if not len(stamps) or last + longer < stamps[0]:
             return None
         return slice(*stamps.searchsorted((first, last + longer + 1)))

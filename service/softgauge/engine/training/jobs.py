@@ -8,6 +8,8 @@ import numpy as np
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.forecaster import Forecaster
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.times import HOUR, format_duration
 from softgauge_models.networks.fine_tuning.gate import GateResult, fine_tune
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.training import train
@@ -26,8 +28,19 @@ class TrainingResult:
 
 def rows_needed(settings: SensorSettings) -> int:
     """Count the learnable rows that the first training takes."""
-    default = min(1000, 16 * 3_600_000 // settings.period)
+    default = min(1000, 16 * HOUR // settings.period)
     return max(settings.rows(settings.train_after, default), 240 + 4 * settings.steps)
+
+
+def require_history(name: str, settings: SensorSettings, rows: BufferedRows) -> None:
+    """Say how many more rows training needs, if these are too few."""
+    if (have := int(rows.learnable.sum())) < (needed := rows_needed(settings)):
+        period, target = format_duration(settings.period), settings.target
+        raise InputError(
+            f"sensor {name}: training needs {needed:,} periods of {period} with the plant running "
+            f"and {target} good, and the history has {have:,}; add history"
+            f"{'' if have else ', and check the running conditions and its range and max_age'}"
+        )
 
 
 def build(
@@ -56,8 +69,11 @@ def tune(
     since: int,
     seed: int,
 ) -> GateResult:
-    history = forecaster.history(rows)
-    return fine_tune(serving, history, previous=previous, promoted_at=since, seed=seed, device=device)
+    history, settings = forecaster.history(rows), forecaster.settings
+    hour = settings.rows(min(HOUR, settings.fine_tune_every))
+    return fine_tune(
+        serving, history, previous=previous, promoted_at=since, seed=seed, device=device, hour=hour
+    )
 
 
 def _identify(forecaster: Forecaster, rows: BufferedRows) -> bool:

@@ -1,15 +1,17 @@
 """When training jobs start, and when their results take effect: always between two rows."""
 
+import copy
 import zlib
-from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
 from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.forecaster import Forecaster
 from softgauge.engine.training.jobs import TrainingResult, build, build_if_identified, rows_needed, tune
-from softgauge.engine.training.registry import JobRecord, ModelRegistry, Outcome
+from softgauge.engine.training.registry import JobRecord, ModelAction, ModelRegistry, Outcome, Versions
+from softgauge.engine.training.trainer import Trainer
 from softgauge_models.networks.fine_tuning.gate import GateResult
 
 DELAY = 5
@@ -19,18 +21,14 @@ LOOK = 10
 IDENTIFY_EVERY = 24
 """Slots between attempts to identify a loop whose response is unknown."""
 
+TrainingRows = Callable[[], BufferedRows]
+CommitChange = Callable[[int, int], None]
+"""Stores a change by hand, given the version that served and the one concerned. Raising undoes it."""
+
 
 @dataclass(frozen=True)
-class Trainer:
-    executor: Executor
-    device: str
-    wait: bool
-    """Whether the engine waits for a job that is due, as it does on the data clock."""
-
-
-@dataclass
 class Schedule:
-    """Plain numbers, which are checkpointed. A *slot* is one `fine_tune_every`, staggered by name."""
+    """A *slot* is one `fine_tune_every`, staggered by the sensor's name."""
 
     slot: int | None = None
     """The last slot that has had its turn."""
@@ -41,9 +39,8 @@ class Schedule:
 
 
 class TrainingScheduler:
-    def __init__(self, name: str, forecaster: Forecaster, trainer: Trainer) -> None:
-        self.forecaster = forecaster
-        self.registry = ModelRegistry()
+    def __init__(self, name: str, forecaster: Forecaster, trainer: Trainer, registry: ModelRegistry) -> None:
+        self.forecaster, self.registry = forecaster, registry
         self.schedule = Schedule()
         self.jobs: list[JobRecord] = []
         """Ended jobs, until someone takes them."""
@@ -58,12 +55,7 @@ class TrainingScheduler:
     def busy(self) -> bool:
         return self._job is not None
 
-    @property
-    def settled_schedule(self) -> Schedule:
-        """The schedule to checkpoint: a running job is lost with the process, so it has not had its turn."""
-        return replace(self.schedule, slot=None, truth=0) if self._job else self.schedule
-
-    def tick(self, stamp: int, training_rows: Callable[[], BufferedRows], *, idle: bool = False) -> int:
+    def tick(self, stamp: int, training_rows: TrainingRows, *, idle: bool = False) -> int:
         """Act before the row `stamp`, and give the stamp of the next row before which to act.
 
         No fine-tune starts in a long stop or gap, since not all of those rows are visited.
@@ -79,7 +71,7 @@ class TrainingScheduler:
             self._finish(stamp, training_rows)
         if self._job:
             return max(self._due, stamp + 1)
-        next_slot = ((stamp + self._stagger) // self._every + 1) * self._every - self._stagger
+        next_slot = (self._slot(stamp) + 1) * self._every - self._stagger
         return min(next_slot, self._next_look) if self._next_look > stamp else next_slot
 
     def abandon(self) -> None:
@@ -88,19 +80,57 @@ class TrainingScheduler:
             self._job.cancel()
         self._job, self._next_look = None, 0
 
-    def adopt(self, result: TrainingResult, stamp: int, rows: BufferedRows) -> None:
+    def rebuild(self, stamp: int, rows: BufferedRows, progress: Callable[[float], None] | None) -> None:
+        """Build a network from nothing, in this process, and serve it from the row `stamp`."""
+        result = build(self.forecaster.detached(), rows, self._trainer.device, progress)
+        self.abandon()
+        self._adopt(result, stamp, rows)
+
+    def change(self, action: ModelAction, version: int | None, stamp: int, commit: CommitChange) -> None:
+        registry, schedule = self.registry, self.schedule
+        self.registry = copy.copy(registry)
+        try:
+            number = self.registry.change(action, version, stamp)
+            rebuild = action == "rebuild" or (schedule.rebuild and not self.registry.versions.pinned)
+            self.schedule = replace(schedule, rebuild=rebuild)
+            commit(registry.versions.serving, number)
+        except BaseException:
+            self.registry, self.schedule = registry, schedule
+            raise
+        if action not in ("unpin", "resume"):
+            self.abandon()
+
+    def metadata(self) -> dict[str, Any]:
+        """Give what is checkpointed. A running job is lost with the process, so it has not had its turn."""
+        schedule = replace(self.schedule, slot=None, truth=0) if self._job else self.schedule
+        return {
+            "versions": self.registry.versions.metadata(),
+            "schedule": {"slot": schedule.slot, "truth": schedule.truth, "rebuild": schedule.rebuild},
+        }
+
+    def restore(self, metadata: Mapping[str, Any], stamp: int, *, clock_set_back: bool) -> None:
+        versions, saved = Versions.from_metadata(metadata["versions"]), metadata["schedule"]
+        self.schedule = Schedule(saved["slot"], 0 if clock_set_back else saved["truth"], saved["rebuild"])
+        self.registry.restore(replace(versions, since=stamp) if clock_set_back else versions)
+        if self.registry.versions.serving != versions.serving:
+            self._record(stamp, "rolled_back", f"The file of version {versions.serving} is damaged.")
+
+    def _slot(self, stamp: int) -> int:
+        return (stamp + self._stagger) // self._every
+
+    def _adopt(self, result: TrainingResult, stamp: int, rows: BufferedRows) -> None:
         """Serve a network built from nothing, once its forecaster has caught up with `rows`."""
         start = int(rows.stamps.searchsorted(result.until, side="right"))
         result.forecaster.replay(rows, start, result.network)
         if result.forecaster.loop and self.forecaster.loop:
             result.forecaster.loop.take_over(self.forecaster.loop)
-            self.registry.versions.kept = []  # older networks learned around another response
+            self.registry.forget_older()  # they learned around another response
         self.forecaster = result.forecaster
         self.registry.promote(result.network, stamp, fresh=True)
-        self.schedule = Schedule((stamp + self._stagger) // self._every, result.until)
-        self._note(stamp, "trained", result.why)
+        self.schedule = Schedule(self._slot(stamp), result.until)
+        self._record(stamp, "trained", result.why)
 
-    def _start_build(self, stamp: int, training_rows: Callable[[], BufferedRows]) -> None:
+    def _start_build(self, stamp: int, training_rows: TrainingRows) -> None:
         if stamp < self._next_look:
             return
         self._next_look = (stamp // LOOK + 1) * LOOK
@@ -108,19 +138,20 @@ class TrainingScheduler:
             job = self._trainer.executor.submit(build, self.forecaster.detached(), rows, self._trainer.device)
             self._job, self._due = job, stamp
 
-    def _start_fine_tune(self, stamp: int, training_rows: Callable[[], BufferedRows]) -> None:
-        versions, schedule, network = self.registry.versions, self.schedule, self.registry.network
-        submit, device = self._trainer.executor.submit, self._trainer.device
-        slot = (stamp + self._stagger) // self._every
-        new_slot, schedule.slot = slot != schedule.slot, slot
-        if network is None or versions.paused or not new_slot:
+    def _start_fine_tune(self, stamp: int, training_rows: TrainingRows) -> None:
+        versions, network, slot = self.registry.versions, self.registry.network, self._slot(stamp)
+        if slot == self.schedule.slot:
+            return
+        self.schedule = replace(self.schedule, slot=slot)
+        if network is None or versions.paused:
             return
         rows = training_rows()
         truths = rows.stamps[rows.learnable]
-        if not len(truths) or truths[-1] <= schedule.truth:
+        if not len(truths) or truths[-1] <= self.schedule.truth:
             return
-        schedule.truth, self._due = int(truths[-1]), stamp + min(DELAY, self._every - 1)
-        loop = self.forecaster.loop
+        self.schedule = replace(self.schedule, truth=int(truths[-1]))
+        self._due = stamp + min(DELAY, self._every - 1)
+        submit, device, loop = self._trainer.executor.submit, self._trainer.device, self.forecaster.loop
         if loop and loop.response is None and slot % IDENTIFY_EVERY == 0:
             self._job = submit(build_if_identified, self.forecaster.detached(), rows, device)
             return
@@ -129,30 +160,27 @@ class TrainingScheduler:
             tune, self.forecaster.detached(), rows, device, network, previous, versions.since, seed
         )
 
-    def _finish(self, stamp: int, training_rows: Callable[[], BufferedRows]) -> None:
+    def _finish(self, stamp: int, training_rows: TrainingRows) -> None:
         assert self._job
         job, self._job = self._job, None
         try:
             result: TrainingResult | GateResult | None = job.result()
         except Exception as error:
-            self._next_look, self.schedule.rebuild = stamp + self._every, False
-            self._note(stamp, "failed", str(error) or type(error).__name__)
+            self._next_look, self.schedule = stamp + self._every, replace(self.schedule, rebuild=False)
+            self._record(stamp, "failed", str(error) or type(error).__name__)
             return
-        registry = self.registry
         if result is None:
-            self._note(stamp, "skipped", "The history still cannot tell the control input's effect.")
+            self._record(stamp, "skipped", "The history still cannot tell the control input's effect.")
         elif isinstance(result, TrainingResult):
-            self.adopt(result, stamp, training_rows())
+            self._adopt(result, stamp, training_rows())
         else:
             if result.network:
-                registry.promote(result.network, stamp)
+                self.registry.promote(result.network, stamp)
             elif result.outcome == "rolled_back":
-                registry.serve(
-                    registry.versions.previous, registry.networks[registry.versions.previous], stamp
-                )
-            self._note(stamp, result.outcome, result.why)
+                self.registry.roll_back(stamp)
+            self._record(stamp, result.outcome, result.why)
 
-    def _note(self, stamp: int, outcome: Outcome, why: str) -> None:
+    def _record(self, stamp: int, outcome: Outcome, why: str) -> None:
         self.jobs.append(
             JobRecord(stamp * self._settings.period, outcome, self.registry.versions.serving, why)
         )

@@ -10,8 +10,8 @@ from itertools import zip_longest
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Table
-from softgauge_connectors.history.layout.patterns import TIME_NAME, TIMES, Kind, fold, kind_of
 from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.patterns import TIME_NAME, TIMES, Kind, fold, kind_of
 from softgauge_connectors.history.times.numeric import is_numeric_time
 
 _ROWS = 300

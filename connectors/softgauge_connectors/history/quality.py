@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Columns, Mask, Table, as_text
-from softgauge_connectors.history.layout.patterns import Kind, fold, kind_of
 from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.patterns import Kind, fold, kind_of
 from softgauge_connectors.history.report import quote
 
 _GOOD = re.compile(

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Batch, Table, as_text
-from softgauge_connectors.history.layout.patterns import (
+from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.patterns import (
     QUALITY_SUFFIX,
     TIME_NAME,
     TIME_SUFFIX,
@@ -17,11 +18,10 @@ from softgauge_connectors.history.layout.patterns import (
     Kind,
     fold,
 )
-from softgauge_connectors.history.layout.sample import SampledRow, TableSample
-from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.report import quote
 from softgauge_connectors.history.times.numeric import is_numeric_time, is_packed
 from softgauge_connectors.history.times.offsets import check_named_zone, holds_offsets, stated_offset
+from softgauge_connectors.history.times.sample import SampledRow, TableSample
 
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
 

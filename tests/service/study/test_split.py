@@ -5,11 +5,13 @@ import pytest
 
 from softgauge.config import load_config
 from softgauge.engine.buffer import MEMORY
+from softgauge.engine.replay import checked_rows, replay
 from softgauge.study.jobs import Predictions, configured, evaluate, evaluate_with_fine_tuning
 from softgauge.study.rows import split_history
 from softgauge.study.split import LAST_VALUE, MOVING_MEAN
 from softgauge.study.tables import tabulate
 from softgauge_connectors.errors import InputError
+from softgauge_models.networks.training import train
 from tests.service.harness import DAY, MINUTE, START, rows, timed, washery
 from tests.service.study.exams import SPLIT, SPLIT_TIME, small_config, small_exam
 
@@ -31,7 +33,7 @@ def test_the_truth_and_the_baselines_are_the_readings_around_each_origin(split, 
 def test_validation_holds_no_row_that_the_final_score_uses(split):
     validation = split.validation()
     assert validation.history.stamps[-1] < split.history.stamps[split.origins[0]]
-    assert validation.split == pytest.approx(0.8 * SPLIT, abs=10)
+    assert validation.boundary == pytest.approx(0.8 * SPLIT, abs=10)
 
 
 @pytest.mark.parametrize(
@@ -87,3 +89,16 @@ def test_rows_on_both_sides_outlast_the_rolling_buffer_and_a_long_gap(tmp_path):
     assert (split.boundary, len(split.history)) == (SPLIT, SPLIT + MEMORY)
     assert (np.diff(split.history.stamps) > 0).all()
     assert np.isnan(split.history.rows[:, 0]).mean() < 0.03
+
+
+def test_the_study_fine_tunes_when_and_as_the_service_does(tmp_path, readings):
+    config = load_config(small_config(tmp_path))
+    split = split_history(config, "ash", readings, SPLIT_TIME, 10_000)
+    ours, promotions = evaluate_with_fine_tuning(split, configured(split), 100)
+    network = train(split.sensor.model, split.sensor.network, split.past, split.horizon, seed=0)
+    sensor, _ = checked_rows(config, "ash", rows(readings, 0, SPLIT))
+    sensor._scheduler.registry.promote(network, SPLIT_TIME // MINUTE, fresh=True)
+    sensor.add_series(rows(readings, SPLIT, 2880))
+    served = np.concatenate([batch.predicted.members[:, 0] for batch in replay(sensor, readings)])
+    assert promotions == sensor.status().serving - 1 > 0
+    np.testing.assert_allclose(ours.paths, served[split.origins - SPLIT], atol=1e-5)

@@ -1,0 +1,26 @@
+"""Whether a server of ours can listen on an address."""
+
+import asyncio
+import socket
+from urllib.parse import urlsplit
+
+from softgauge_connectors.errors import InputError
+
+
+async def require_free(url: str) -> None:
+    """Raise if the URL's address cannot be listened on."""
+    parts = urlsplit(url)
+    try:
+        probe = await asyncio.get_running_loop().create_server(
+            asyncio.Protocol, parts.hostname, parts.port or 0
+        )
+    except OSError as error:
+        cause = (
+            "no host has that name"
+            if isinstance(error, socket.gaierror)
+            else "it is taken, or not this machine's"
+        )
+        raise InputError(
+            f"cannot listen on that address: {cause}; stop the other program or change url"
+        ) from None
+    probe.close()

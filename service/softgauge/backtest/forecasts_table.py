@@ -1,0 +1,66 @@
+"""A backtest's forecasts as a table, with a row for each origin and step: the layout of `forecasts.csv`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from softgauge.backtest.run import Backtest
+from softgauge_connectors.times import iso
+
+_ORIGINS = 4096
+"""Origins in one batch, which bounds the memory that writing takes."""
+_TIME = pa.timestamp("ms", "UTC")
+
+
+def forecasts_table(results: Sequence[Backtest]) -> pa.Table:
+    schema = _schema(results, _TIME)
+    return pa.Table.from_batches(_batches(results, schema), schema)
+
+
+def write_forecasts(path: Path, results: Sequence[Backtest]) -> None:
+    schema, options = (
+        _schema(results, pa.string()),
+        pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none"),
+    )
+    with pyarrow.csv.CSVWriter(path, schema, write_options=options) as writer:
+        for batch in _batches(results, schema):
+            writer.write(batch)
+
+
+def _schema(results: Sequence[Backtest], time: pa.DataType) -> pa.Schema:
+    text, number = pa.string(), pa.float32()
+    fields = [("sensor", text), ("issued_at", time), ("step", pa.int32())]
+    fields += [("value", number), ("lower", number), ("upper", number), ("quality", text)]
+    fields += [(name, number) for name in dict.fromkeys(name for each in results for name in each.names)]
+    return pa.schema([*fields, ("trend", text), ("model_version", pa.int32())])
+
+
+def _batches(results: Sequence[Backtest], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """A member that a sensor lacks is left empty."""
+    for result in results:
+        for start in range(0, len(result.times), _ORIGINS):
+            columns = _columns(result, slice(start, start + _ORIGINS), schema.field("issued_at").type)
+            empty = pa.nulls(len(columns["step"]))
+            yield pa.record_batch([columns.get(name, empty) for name in schema.names], schema=schema)
+
+
+def _columns(result: Backtest, rows: slice, time: pa.DataType) -> dict[str, pa.Array]:
+    times, quality, steps = result.times[rows], result.quality[rows], result.settings.steps
+    origin = np.arange(len(times)).repeat(steps)
+    trends = pa.array(["falling", "steady", "rising"]).take(
+        pa.array(result.trend[rows] + 1, mask=quality == "bad")
+    )
+    issued = times if time == _TIME else [iso(each) for each in times.tolist()]
+    numbers = {"value": result.value[rows], "lower": result.lower[rows], "upper": result.upper[rows]}
+    numbers |= dict(zip(result.names, result.members[rows].transpose(1, 0, 2), strict=True))
+    return {key: pa.array(paths.ravel(), from_pandas=True) for key, paths in numbers.items()} | {
+        "sensor": pa.repeat(result.name, len(origin)),
+        "issued_at": pa.array(issued, time).take(origin),
+        "step": pa.array(np.tile(np.arange(1, steps + 1), len(times))),
+        "quality": pa.array(quality).take(origin),
+        "trend": trends.take(origin),
+        "model_version": pa.array(result.versions[rows][origin]),
+    }

@@ -1,0 +1,84 @@
+"""What a backtest gives: its forecasts, their scores, and the report on whether to trust the sensor."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pandas as pd
+
+from softgauge.backtest import figures, verdict
+from softgauge.backtest.forecasts_table import forecasts_table, write_forecasts
+from softgauge.backtest.run import Backtest
+from softgauge.backtest.scores import Scores, score
+from softgauge.backtest.timeline import timeline
+from softgauge.reasons import in_words
+from softgauge.reports.page import write_report
+
+
+class BacktestResult:
+    def __init__(self, sensors: Sequence[Backtest], timezone: str) -> None:
+        self._sensors, self._timezone = sensors, timezone
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """As `forecasts.csv`, with times in the plant's zone."""
+        frame: pd.DataFrame = forecasts_table(self._sensors).to_pandas()
+        for name in frame.select_dtypes("datetimetz"):
+            frame[name] = frame[name].dt.tz_convert(self._timezone)
+        return frame
+
+    @cached_property
+    def scores(self) -> dict[str, Any]:
+        """As `scores.json`: each sensor's figures are under `["sensors"][name]`, and None is unknown."""
+        scores: dict[str, Any] = orjson.loads(self._json())
+        return scores
+
+    def summary(self) -> str:
+        """Give the verdicts as a few plain lines."""
+        lines = []
+        for each in self._sensors:
+            said = self._verdicts[each.name]
+            faults = (f"The member {name} sat out: its {why}" for name, why in each.member_faults.items())
+            lines.append("\n  ".join([f"{each.name}: {said.headline}", *said.findings, *faults]))
+        return "\n".join(lines)
+
+    def write(self, folder: str | PathLike[str]) -> None:
+        """Write `forecasts.csv`, `scores.json` and, last, `report.html`."""
+        (out := Path(folder)).mkdir(parents=True, exist_ok=True)
+        write_forecasts(out / "forecasts.csv", self._sensors)
+        (out / "scores.json").write_bytes(self._json())
+        self._write_report(out / "report.html")
+
+    @cached_property
+    def _scores(self) -> dict[str, Scores]:
+        return {each.name: score(each) for each in self._sensors}
+
+    @cached_property
+    def _verdicts(self) -> dict[str, verdict.Verdict]:
+        return {name: verdict.judge(each) for name, each in self._scores.items()}
+
+    def _json(self) -> bytes:
+        sensors = {
+            name: {"verdict": self._verdicts[name], **vars(each)} for name, each in self._scores.items()
+        }
+        return orjson.dumps({"sensors": sensors}, option=orjson.OPT_INDENT_2)
+
+    def _write_report(self, path: Path) -> None:
+        sensors = [
+            {
+                "name": each.name,
+                "settings": each.settings,
+                "scores": self._scores[each.name],
+                "verdict": self._verdicts[each.name],
+                "timeline": timeline(each, self._timezone),
+                "figures": figures.draw(self._scores[each.name]),
+            }
+            for each in self._sensors
+        ]
+        words = {"number": verdict.number, "percent": verdict.percent, "change": verdict.change}
+        write_report(
+            path, "backtest/report.html", sensors=sensors, timezone=self._timezone, in_words=in_words, **words
+        )

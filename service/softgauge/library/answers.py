@@ -1,0 +1,141 @@
+"""What the service answers, as objects. The fields are those of docs/api.md; newer ones are passed over."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from softgauge_connectors.record import Quality, Trend
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class PathPoint(Answer):
+    time: datetime
+    value: float
+    lower: float | None = None
+    upper: float | None = None
+    """A what-if path has no interval."""
+
+
+class MemberShare(Answer):
+    value: float | None
+    weight: float | None
+
+
+class AdviceAnswer(Answer):
+    input: str
+    value: float
+    limited: bool
+
+
+class ForecastAnswer(Answer):
+    """One forecast. A loop may act on it only while `quality` is good, and until `expires_at`."""
+
+    sensor: str
+    unit: str
+    quality: Quality
+    reasons: tuple[str, ...]
+    model_version: int
+    issued_at: datetime
+    target_time: datetime
+    expires_at: datetime
+    value: float | None
+    lower: float | None
+    upper: float | None
+    trend: Trend | None
+    path: tuple[PathPoint, ...]
+    members: dict[str, MemberShare]
+    advice: AdviceAnswer | None
+    advice_withheld: str | None
+    lab_corrected: float | None
+    skill: float | None
+    measured: float | None
+    inputs: dict[str, float | None]
+    data_age: float | None
+
+
+class WhatIfAnswer(Answer):
+    """The path under a plan. It is empty while the forecast is bad."""
+
+    sensor: str
+    unit: str
+    input: str
+    quality: Quality
+    reasons: tuple[str, ...]
+    issued_at: datetime
+    path: tuple[PathPoint, ...]
+
+
+class SensorAnswer(Answer):
+    name: str
+    unit: str
+    model: str
+    target: str
+    inputs: tuple[str, ...]
+    period_seconds: float
+    steps: int
+    spec: tuple[float, float] | None
+    tolerance: float | None
+    control: dict[str, Any] | None
+    quality: Quality
+    reasons: tuple[str, ...]
+    value: float | None
+    model_version: int
+    lab_bias: float | None
+    scores: dict[str, float | None] | None
+    member_faults: dict[str, str]
+    response: dict[str, Any] | None = None
+
+
+class PushAnswer(Answer):
+    stored: int
+    late: int
+
+
+class LabAnswer(Answer):
+    value: float
+    meter: float | None
+    bias: float | None
+
+
+class JobAnswer(Answer):
+    time: datetime
+    outcome: str
+    version: int
+    why: str
+
+
+class ModelsAnswer(Answer):
+    sensor: str
+    serving: int
+    kept: tuple[int, ...]
+    pinned: bool
+    paused: bool
+    training: bool
+    jobs: tuple[JobAnswer, ...]
+
+
+class EventAnswer(Answer):
+    id: int
+    kind: str
+    subject: str
+    start: datetime
+    end: datetime | None
+
+
+class AuditAnswer(Answer):
+    time: datetime
+    who: str
+    action: str
+    subject: str
+    detail: dict[str, Any]
+
+
+class WhyAnswer(Answer):
+    forecast: ForecastAnswer
+    model: AuditAnswer | None
+    config: dict[str, Any]
+    events: tuple[AuditAnswer, ...]
