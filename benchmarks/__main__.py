@@ -19,7 +19,11 @@ THREADS = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL
 
 
 def blocks():
-    return {command: page for page in sorted(DOCS.glob("*.md")) for command in BLOCK.findall(page.read_text("utf-8"))}
+    return {
+        command: page
+        for page in sorted(DOCS.glob("*.md"))
+        for command in BLOCK.findall(page.read_text("utf-8"))
+    }
 
 
 def run(command):
@@ -36,9 +40,10 @@ def run(command):
 def publish(page, command, output):
     """Markdown tables stand as they are, and anything else as text."""
     body = output if re.search(r"^\| ?:?-+", output, re.MULTILINE) else f"```text\n{output}\n```"
-    machine = f"{os.cpu_count()} {platform.machine()} cores, {platform.system()}, Python {platform.python_version()}"
+    machine = f"{os.cpu_count()} {platform.machine()} cores under {platform.system()}"
     spelled = f'"{command}"' if " " in command else command
-    block = f"<!-- measured: {command} -->\n{body}\n\nFrom `python -m benchmarks {spelled}`, on {machine}.\n<!-- /measured -->"
+    method = f"From `python -m benchmarks {spelled}`, on {machine}, with Python {platform.python_version()}."
+    block = f"<!-- measured: {command} -->\n{body}\n\n{method}\n<!-- /measured -->"
     text = BLOCK.sub(lambda found: block if found[1] == command else found[0], page.read_text("utf-8"))
     page.write_text(text, "utf-8")
 
