@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from softgauge.backtest.run import Backtest
+from softgauge.engine.forecast_batch import decimals
 from softgauge_connectors.times import iso
 
 _ORIGINS = 4096
@@ -31,7 +32,7 @@ def write_forecasts(path: Path, results: Sequence[Backtest]) -> None:
 
 
 def _schema(results: Sequence[Backtest], time: pa.DataType) -> pa.Schema:
-    text, number = pa.string(), pa.float32()
+    text, number = pa.string(), pa.float64()
     fields = [("sensor", text), ("issued_at", time), ("step", pa.int32())]
     fields += [("value", number), ("lower", number), ("upper", number), ("quality", text)]
     fields += [(name, number) for name in dict.fromkeys(name for each in results for name in each.names)]
@@ -56,7 +57,9 @@ def _columns(result: Backtest, rows: slice, time: pa.DataType) -> dict[str, pa.A
     issued = times if time == _TIME else [iso(each) for each in times.tolist()]
     numbers = {"value": result.value[rows], "lower": result.lower[rows], "upper": result.upper[rows]}
     numbers |= dict(zip(result.names, result.members[rows].transpose(1, 0, 2), strict=True))
-    return {key: pa.array(paths.ravel(), from_pandas=True) for key, paths in numbers.items()} | {
+    places = decimals(np.nan_to_num(np.abs(result.value[rows])).max())
+    columns = {key: pa.array(paths.round(places).ravel(), from_pandas=True) for key, paths in numbers.items()}
+    return columns | {
         "sensor": pa.repeat(result.name, len(origin)),
         "issued_at": pa.array(issued, time).take(origin),
         "step": pa.array(np.tile(np.arange(1, steps + 1), len(times))),

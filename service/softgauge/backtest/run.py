@@ -20,8 +20,6 @@ from softgauge_connectors.reading import Series
 from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.history import History, Predictor
 
-Singles = NDArray[np.float32]
-
 
 @dataclass(frozen=True)
 class Backtest:
@@ -36,16 +34,16 @@ class Backtest:
     learnable: Bools
     quality: NDArray[np.str_]
     reasons: list[tuple[str, ...]]
-    value: Singles
+    value: Floats
     """Shape (origins, steps), as are `lower`, `upper` and `untuned`."""
-    lower: Singles
-    upper: Singles
+    lower: Floats
+    upper: Floats
     trend: NDArray[np.int8]
     names: tuple[str, ...]
-    members: Singles
+    members: Floats
     """Shape (origins, members, steps)."""
-    weights: Singles
-    untuned: Singles
+    weights: Floats
+    untuned: Floats
     """What the first network would have said, had it never been fine-tuned."""
     jobs: Sequence[JobRecord]
     history: History
@@ -115,7 +113,7 @@ def _arrays(batch: ForecastBatch, sensor: Sensor, first: Predictor, members: int
     quality = np.array([quality for quality, _ in batch.qualities])
     shapes = dict.fromkeys(("value", "lower", "upper", "untuned"), (settings.steps,))
     part: dict[str, NDArray[Any]] = {
-        key: np.full((len(block), *shape), np.nan, np.float32)
+        key: np.full((len(block), *shape), np.nan)
         for key, shape in (shapes | {"members": (members, settings.steps), "weights": (members,)}).items()
     }
     part["trend"] = np.zeros(len(block), np.int8)

@@ -19,15 +19,15 @@ LONG_GAP, MOST_GAPS = 120, 40
 def timeline(result: Backtest, timezone: str) -> go.Figure:
     """Draw each forecast at the time that it was for. The view opens on the newest hours."""
     settings, newest = result.settings, slice(-MOST_ROWS, None)
-    readings = result.table[newest, 0].astype(np.float32)
+    readings = result.table[newest, 0]
     value, lower, upper = (paths[newest, -1] for paths in (result.value, result.lower, result.upper))
     read, due = (_wall_clock(result.times[newest] + ahead, timezone) for ahead in (0, settings.horizon))
-    band_x, band_y = _band(due, lower.astype(float), upper.astype(float))
+    band_x, band_y = _band(due, lower, upper)
     doubted = result.quality[newest] == "uncertain"
 
     figure = go.Figure(layout=LAYOUT | {"height": 400})
     shade = {"fill": "toself", "fillcolor": "rgba(47,102,144,.16)", "mode": "none", "hoverinfo": "skip"}
-    figure.add_scatter(x=band_x, y=band_y.astype(np.float32), name="90 % interval", **shade)
+    figure.add_scatter(x=band_x, y=band_y, name="90 % interval", **shade)
     figure.add_scatter(x=read, y=readings, name="Reading", mode="lines", line={"color": INK, "width": 1})
     figure.add_scatter(x=due, y=value, name="Forecast", mode="lines", line={"color": BLUE, "width": 2.2})
     dots = {"color": ORANGE, "size": 4}

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softgauge_models.arrays import Bools, Floats, Ints
 
@@ -14,7 +13,7 @@ MEMORY = 20_160
 @dataclass(frozen=True)
 class BufferedRows:
     stamps: Ints
-    table: NDArray[np.float32]
+    table: Floats
     learnable: Bools
     stopped: Bools
 
@@ -26,7 +25,7 @@ class BufferedRows:
 
     @classmethod
     def blank(cls, count: int, columns: int) -> "BufferedRows":
-        table = np.full((count, columns), np.nan, np.float32)
+        table = np.full((count, columns), np.nan)
         return cls(np.zeros(count, np.int64), table, np.zeros(count, np.bool_), np.ones(count, np.bool_))
 
     def last(self, count: int) -> Floats:

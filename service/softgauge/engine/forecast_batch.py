@@ -44,7 +44,7 @@ class ForecastBatch:
         value = lower = upper = None
         if predicted:
             path = np.array((predicted.value[row], predicted.lower[row], predicted.upper[row])).T
-            path = path.round(_decimals(path[-1, 0]))
+            path = path.round(decimals(path[-1, 0]))
             value, lower, upper = path[-1].tolist()
             shares = zip(
                 self.members,
@@ -82,10 +82,10 @@ class ForecastBatch:
         )
 
 
-def _decimals(number: float) -> int:
+def decimals(number: float) -> int:
     """Keep seven significant digits, and at least five decimals."""
     return 5 if abs(number) >= 10 else 6 - math.floor(math.log10(abs(number) + 1e-15))
 
 
 def _tidy(number: float) -> float | None:
-    return round(number, _decimals(number)) if math.isfinite(number) else None
+    return round(number, decimals(number)) if math.isfinite(number) else None

@@ -259,9 +259,7 @@ class Sensor:
         return block[:count], idle[:count]
 
     def _keep(self, block: CheckedRows, idle: Bools | None = None) -> None:
-        rows = BufferedRows(
-            block.stamps, block.table.astype(np.float32), block.learnable, block.state == STOPPED
-        )
+        rows = BufferedRows(block.stamps, block.table, block.learnable, block.state == STOPPED)
         self._buffer.append(rows if idle is None else rows[~idle])
 
     def _pass_over(self, block: CheckedRows) -> ForecastBatch:

@@ -112,3 +112,14 @@ def test_a_caller_that_stops_reading_loses_no_row(config, readings):
         issued += [each for batch in sensor.advance(START + cut * MINUTE) for each in batch]
         assert issued[-1].issued_at == START + cut * MINUTE
     assert_same(issued, whole)
+
+
+def test_a_target_far_from_zero_is_forecast_as_well_as_one_near_it(tmp_path):
+    def errors(level):
+        path = write_config(tmp_path)
+        path.write_text(path.read_text().replace("[4, 20]", f"[{level + 4}, {level + 20}]"))
+        values = washery(2880) | {"clean_ash": washery(2880)["clean_ash"] + level}
+        _, issued = forecasts(load_config(path), [timed(values)], [500])
+        return np.abs([each.value for each in issued[100:480]] - values["clean_ash"][116:496]).mean()
+
+    assert errors(10**7) == pytest.approx(errors(0), rel=0.02)
