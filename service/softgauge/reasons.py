@@ -26,6 +26,9 @@ class Reason(IntEnum):
     NO_SCAN = 19
     SCAN_REFUSED = 20
     SIMULATED_SCAN = 21
+    MAY_SATURATE = 36
+    THICKNESS_DISAGREES = 37
+    REPEATS_DIFFER = 38
 
     def format(self, tag: str | None = None) -> str:
         """Give the form that clients see: `stale:clean_ash`, or `warming_up` where no tag is at fault."""
@@ -54,6 +57,9 @@ WORDS = {
     Reason.NO_SCAN: "No scan has been measured yet",
     Reason.SCAN_REFUSED: "The last scan could not be measured",
     Reason.SIMULATED_SCAN: "The scan is simulated",
+    Reason.MAY_SATURATE: "An old calibration may read too low or high this near its end; calibrate again",
+    Reason.THICKNESS_DISAGREES: "The echo gives another thickness than the stated one",
+    Reason.REPEATS_DIFFER: "The scans differ more than those of one pellet do",
 }
 
 
