@@ -6,6 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from softgauge.simulator.faults import Fault
+
 
 class Drift:
     """A quantity that wanders around zero with standard deviation `spread`, and forgets in `minutes`."""
@@ -29,6 +31,8 @@ class SimulatedPlant(ABC):
     limits: ClassVar[tuple[float, float]]
     notch: ClassVar[float]
     """The smallest move that an operator makes."""
+    noise: ClassVar[dict[str, float]]
+    """The standard deviation of each instrument's noise."""
 
     def __init__(self, seed: int, *, setpoint: float, wanted: float, gain: float, dead_time: int) -> None:
         self.setpoint = setpoint
@@ -46,12 +50,19 @@ class SimulatedPlant(ABC):
         self.valve_stuck = False
         self.gauge_error = 0.0
         """How far the input's gauge reads high. The DCS believes the gauge."""
+        self.faults: dict[str, Fault] = {}
+        """Instruments that lie, by tag. Only their readers are misled: the DCS holds the input as before."""
         self._gauge = setpoint
         self._random = np.random.default_rng(seed)
 
-    @abstractmethod
     def step(self) -> dict[str, float]:
         """Run one minute and give every tag's reading, NaN where a meter reports a fault."""
+        readings = self._run()
+        return readings | {tag: fault.read(readings[tag], self.noise[tag]) for tag, fault in self.faults.items()}
+
+    @abstractmethod
+    def _run(self) -> dict[str, float]:
+        """Run one minute and give what sound instruments read."""
 
     def _follow(self, minutes: float) -> float:
         """Let the DCS bring the gauge toward the setpoint, and give the input's true value."""

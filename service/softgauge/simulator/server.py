@@ -2,17 +2,22 @@
 
 import asyncio
 import copy
+import logging
 import math
 from collections.abc import Callable, Sequence
 
 from asyncua import Server, ua
 
+from softgauge.simulator.faults import Fault
+from softgauge_connectors.errors import InputError
 from softgauge.simulator.operator import Operator
 from softgauge.simulator.plant import SimulatedPlant
 from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.access import GuardedServer
 from softgauge_connectors.ports import require_free
 from softgauge_connectors.times import to_datetime, wall_clock
+
+log = logging.getLogger(__name__)
 
 NAMESPACE = "urn:softgauge:simulator"
 SWITCHES = ("stopped", "meter_failed", "valve_stuck")
@@ -21,7 +26,8 @@ PATIENCE = 20
 
 
 class Station:
-    """One plant's nodes: its tags, `<input>_auto`, and the writable `<input>_remote` and switches."""
+    """One plant's nodes: its tags, `<input>_auto`, and what is writable: `<input>_remote`, the switches,
+    and each instrument's `<tag>_fault`, which takes text such as `step -1`."""
 
     def __init__(self, server: Server, namespace: int, plant: SimulatedPlant) -> None:
         self._server, self._namespace, self._plant = server, namespace, plant
@@ -29,13 +35,15 @@ class Station:
         self._remote, self._auto = f"{plant.input}_remote", f"{plant.input}_auto"
         self._shown: ua.DataValue | None = None
         self._quiet = PATIENCE
+        self._faults = {tag: str(plant.faults.get(tag, "")) for tag in plant.noise}
 
     async def add(self) -> None:
         plant = self._plant
         folder = await self._server.nodes.objects.add_object(
             ua.NodeId(plant.name, self._namespace), plant.name
         )
-        writable = {self._remote: plant.setpoint} | dict.fromkeys(SWITCHES, False)
+        writable: dict[str, object] = {self._remote: plant.setpoint} | dict.fromkeys(SWITCHES, False)
+        writable |= {f"{tag}_fault": text for tag, text in self._faults.items()}
         for name, value in (copy.deepcopy(plant).step() | {self._auto: False} | writable).items():
             node = await folder.add_variable(self._node(name), name, value)
             await node.set_writable(name in writable)
@@ -45,6 +53,7 @@ class Station:
         plant = self._plant
         for switch in SWITCHES:
             setattr(plant, switch, bool(self._read(switch).Value.Value))
+        self._switch_faults()
         remote = self._read(self._remote)
         self._quiet += 1
         if remote is not self._shown and math.isfinite(remote.Value.Value or math.nan):
@@ -58,6 +67,16 @@ class Station:
         self._shown = self._read(self._remote)
         for name, value in (readings | {self._auto: auto}).items():
             await self._show(name, value, time)
+
+    def _switch_faults(self) -> None:
+        for tag, before in self._faults.items():
+            self._faults[tag] = text = self._read(f"{tag}_fault").Value.Value or ""
+            if text != before:
+                self._plant.faults.pop(tag, None)
+                try:
+                    self._plant.faults |= {tag: Fault.parse(text)} if text.strip() else {}
+                except InputError as error:
+                    log.warning("%s_fault: %s", tag, error)
 
     def _node(self, name: str) -> ua.NodeId:
         return ua.NodeId(f"{self._plant.name}.{name}", self._namespace)

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from typing import ClassVar
 
 from softgauge.simulator.plant import Drift, SimulatedPlant
 
@@ -42,6 +43,7 @@ class Thickener(SimulatedPlant):
     input = "underflow_flow"
     limits = (60.0, 140.0)
     notch = 2.0
+    noise: ClassVar = {"underflow_conc": 0.25, "feed_conc": 0.3, "feed_flow": 3.0, "underflow_flow": 0.6, "flocculant": 0.02, "mud_pressure": 0.15, "rake_torque": 0.5}
 
     def __init__(self, seed: int = 0, *, dead_time: int = 6) -> None:
         gain = (_by_mass(_FRACTION / 1.001) - _CONCENTRATION) / (0.001 * _FLOW)
@@ -55,7 +57,7 @@ class Thickener(SimulatedPlant):
         self._fines = Drift(0.012, 500)
         self._pipe = deque([_CONCENTRATION] * dead_time)
 
-    def step(self) -> dict[str, float]:
+    def _run(self) -> dict[str, float]:
         noise = self._random.standard_normal(12).tolist()
         self.minute += 1
         if self._random.random() < 1 / 480:
@@ -80,12 +82,12 @@ class Thickener(SimulatedPlant):
         self.truth = math.nan if self.stopped else arriving
 
         return {
-            "underflow_conc": math.nan if self.meter_failed else arriving + 0.25 * noise[5],
-            "feed_conc": on * (feed_conc + 0.3 * noise[6]),
-            "feed_flow": feed_flow + on * 3 * noise[7],
-            "underflow_flow": on * (self._gauge + 0.6 * noise[8]),
-            "flocculant": on * (flocculant / 1000 + 0.02 * noise[9]),
-            "mud_pressure": 20 + 0.5 * self._bed + 0.15 * noise[10],
-            "rake_torque": 35 * (self._fraction / _FRACTION) ** _STIFFNESS + 0.5 * noise[11],
+            "underflow_conc": math.nan if self.meter_failed else arriving + self.noise["underflow_conc"] * noise[5],
+            "feed_conc": on * (feed_conc + self.noise["feed_conc"] * noise[6]),
+            "feed_flow": feed_flow + on * self.noise["feed_flow"] * noise[7],
+            "underflow_flow": on * (self._gauge + self.noise["underflow_flow"] * noise[8]),
+            "flocculant": on * (flocculant / 1000 + self.noise["flocculant"] * noise[9]),
+            "mud_pressure": 20 + 0.5 * self._bed + self.noise["mud_pressure"] * noise[10],
+            "rake_torque": 35 * (self._fraction / _FRACTION) ** _STIFFNESS + self.noise["rake_torque"] * noise[11],
             "underflow_flow_setpoint": self.setpoint,
         }

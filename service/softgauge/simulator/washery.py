@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from typing import ClassVar
 
 import numpy as np
 
@@ -49,6 +50,7 @@ class Washery(SimulatedPlant):
     input = "density"
     limits = (1.36, 1.54)
     notch = 0.005
+    noise: ClassVar = {"clean_ash": 0.08, "density": 0.001, "raw_ash": 0.4, "feed_rate": 12.0}
 
     def __init__(
         self, seed: int = 0, *, gain: float = 28.0, dead_time: int = 16, daily_stop: bool = True
@@ -63,7 +65,7 @@ class Washery(SimulatedPlant):
         self._belt = deque([_ASH] * dead_time)
         self.truth = _ASH
 
-    def step(self) -> dict[str, float]:
+    def _run(self) -> dict[str, float]:
         noise = self._random.standard_normal(9).tolist()
         seam_luck, spike_luck = self._random.random(2).tolist()
         feeding = not (self.stopped or (self._daily_stop and self.minute % 1440 >= 1350))
@@ -85,11 +87,11 @@ class Washery(SimulatedPlant):
         self.truth = arriving if math.isnan(self.truth) else 0.75 * arriving + 0.25 * self.truth
 
         spike = 1.5 * noise[4] if spike_luck < 0.002 else 0.0
-        ash = 0.0 if math.isnan(self.truth) else self.truth + 0.08 * noise[5] + spike
+        ash = 0.0 if math.isnan(self.truth) else self.truth + self.noise["clean_ash"] * noise[5] + spike
         return {
             "clean_ash": math.nan if self.meter_failed else ash,
-            "density": self._gauge + 0.001 * noise[6],
-            "raw_ash": raw_ash + 0.4 * noise[7] if feeding else 0.0,
-            "feed_rate": _FEED + 12 * noise[8] if feeding else 0.0,
+            "density": self._gauge + self.noise["density"] * noise[6],
+            "raw_ash": raw_ash + self.noise["raw_ash"] * noise[7] if feeding else 0.0,
+            "feed_rate": _FEED + self.noise["feed_rate"] * noise[8] if feeding else 0.0,
             "density_setpoint": self.setpoint,
         }

@@ -1,0 +1,1 @@
+"""Holding a meter against the inputs that explain it."""
