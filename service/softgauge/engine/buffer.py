@@ -16,17 +16,27 @@ class BufferedRows:
     table: Floats
     learnable: Bools
     stopped: Bools
+    measured: Bools
+    """Where the target is a measurement. A held value may be an origin, and is never a truth."""
 
     def __len__(self) -> int:
         return len(self.stamps)
 
     def __getitem__(self, span: slice | Bools) -> "BufferedRows":
-        return BufferedRows(self.stamps[span], self.table[span], self.learnable[span], self.stopped[span])
+        return BufferedRows(
+            self.stamps[span], self.table[span], self.learnable[span], self.stopped[span], self.measured[span]
+        )
 
     @classmethod
     def blank(cls, count: int, columns: int) -> "BufferedRows":
         table = np.full((count, columns), np.nan)
-        return cls(np.zeros(count, np.int64), table, np.zeros(count, np.bool_), np.ones(count, np.bool_))
+        return cls(
+            np.zeros(count, np.int64),
+            table,
+            np.zeros(count, np.bool_),
+            np.ones(count, np.bool_),
+            np.zeros(count, np.bool_),
+        )
 
     def last(self, count: int) -> Floats:
         """Give the table's last `count` rows, with blank ones in front if there are fewer."""
@@ -39,6 +49,7 @@ class BufferedRows:
         span = slice(at, at + len(rows))
         self.stamps[span], self.table[span] = rows.stamps, rows.table
         self.learnable[span], self.stopped[span] = rows.learnable, rows.stopped
+        self.measured[span] = rows.measured
 
 
 class Buffer:

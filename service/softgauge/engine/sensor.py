@@ -15,6 +15,7 @@ from softgauge.engine.intake.intake import CheckedRows, Intake
 from softgauge.engine.intake.running import CARRY_ON, STOPPED
 from softgauge.engine.lab import Laboratory, LabResult
 from softgauge.engine.quality import QualityRules
+from softgauge.engine.recording import measurements
 from softgauge.engine.status import SensorStatus, Snapshot
 from softgauge.engine.training.jobs import require_history
 from softgauge.engine.training.registry import Archive, ModelAction, ModelRegistry
@@ -70,10 +71,11 @@ class Sensor:
         self._intake.grid.add(self.columns[reading.tag], reading.time, reading.value, reading.good)
 
     def add_series(self, readings: Mapping[str, Series]) -> None:
-        """Take many readings. Tags that this sensor does not use are passed over."""
+        """Take many readings. Tags that this sensor does not use are passed over, as are the target's
+        points that an export interpolated."""
         for tag, column in self.columns.items():
             if tag in readings:
-                self._intake.grid.add_series(column, readings[tag])
+                self._intake.grid.add_series(column, readings[tag] if column else measurements(readings[tag]))
 
     def load_history(self, until: int) -> CheckedRows:
         """Close the rows up to `until` into the buffer, and forecast nothing from them."""
@@ -259,7 +261,7 @@ class Sensor:
         return block[:count], idle[:count]
 
     def _keep(self, block: CheckedRows, idle: Bools | None = None) -> None:
-        rows = BufferedRows(block.stamps, block.table, block.learnable, block.state == STOPPED)
+        rows = BufferedRows(block.stamps, block.table, block.learnable, block.state == STOPPED, block.fresh)
         self._buffer.append(rows if idle is None else rows[~idle])
 
     def _pass_over(self, block: CheckedRows) -> ForecastBatch:

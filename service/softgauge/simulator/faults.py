@@ -49,7 +49,9 @@ class Fault:
             kind, size = (*text.split(), "0")[:2]
             if kind in KINDS and math.isfinite(float(size)) and len(text.split()) <= 2:
                 return cls(kind, float(size))
-        raise InputError(f'{text!r} is no fault; write a kind and a size, as "step -1", with one of {", ".join(KINDS)}')
+        raise InputError(
+            f'{text!r} is no fault; write a kind and a size, as "step -1", with one of {", ".join(KINDS)}'
+        )
 
     def read(self, sound: float, noise: float) -> float:
         """Give the next minute's reading, from a sound instrument's and the size of that one's noise."""

@@ -58,7 +58,9 @@ class SimulatedPlant(ABC):
     def step(self) -> dict[str, float]:
         """Run one minute and give every tag's reading, NaN where a meter reports a fault."""
         readings = self._run()
-        return readings | {tag: fault.read(readings[tag], self.noise[tag]) for tag, fault in self.faults.items()}
+        return readings | {
+            tag: fault.read(readings[tag], self.noise[tag]) for tag, fault in self.faults.items()
+        }
 
     @abstractmethod
     def _run(self) -> dict[str, float]:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from asyncua import Server, ua
 
 from softgauge.simulator.faults import Fault
-from softgauge_connectors.errors import InputError
 from softgauge.simulator.operator import Operator
 from softgauge.simulator.plant import SimulatedPlant
+from softgauge_connectors.errors import InputError
 from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.access import GuardedServer
 from softgauge_connectors.ports import require_free

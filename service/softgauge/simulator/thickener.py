@@ -43,7 +43,15 @@ class Thickener(SimulatedPlant):
     input = "underflow_flow"
     limits = (60.0, 140.0)
     notch = 2.0
-    noise: ClassVar = {"underflow_conc": 0.25, "feed_conc": 0.3, "feed_flow": 3.0, "underflow_flow": 0.6, "flocculant": 0.02, "mud_pressure": 0.15, "rake_torque": 0.5}
+    noise: ClassVar = {
+        "underflow_conc": 0.25,
+        "feed_conc": 0.3,
+        "feed_flow": 3.0,
+        "underflow_flow": 0.6,
+        "flocculant": 0.02,
+        "mud_pressure": 0.15,
+        "rake_torque": 0.5,
+    }
 
     def __init__(self, seed: int = 0, *, dead_time: int = 6) -> None:
         gain = (_by_mass(_FRACTION / 1.001) - _CONCENTRATION) / (0.001 * _FLOW)
@@ -82,12 +90,15 @@ class Thickener(SimulatedPlant):
         self.truth = math.nan if self.stopped else arriving
 
         return {
-            "underflow_conc": math.nan if self.meter_failed else arriving + self.noise["underflow_conc"] * noise[5],
+            "underflow_conc": math.nan
+            if self.meter_failed
+            else arriving + self.noise["underflow_conc"] * noise[5],
             "feed_conc": on * (feed_conc + self.noise["feed_conc"] * noise[6]),
             "feed_flow": feed_flow + on * self.noise["feed_flow"] * noise[7],
             "underflow_flow": on * (self._gauge + self.noise["underflow_flow"] * noise[8]),
             "flocculant": on * (flocculant / 1000 + self.noise["flocculant"] * noise[9]),
             "mud_pressure": 20 + 0.5 * self._bed + self.noise["mud_pressure"] * noise[10],
-            "rake_torque": 35 * (self._fraction / _FRACTION) ** _STIFFNESS + self.noise["rake_torque"] * noise[11],
+            "rake_torque": 35 * (self._fraction / _FRACTION) ** _STIFFNESS
+            + self.noise["rake_torque"] * noise[11],
             "underflow_flow_setpoint": self.setpoint,
         }

@@ -85,7 +85,9 @@ def evaluate_with_fine_tuning(split: Split, recipe: Recipe, most: int) -> tuple[
     settings = split.sensor.model_copy(
         update={"model": recipe.kind, "network": recipe.settings, "seed": recipe.seed}
     )
-    rows = BufferedRows(history.stamps, history.rows, history.learnable, np.zeros(len(history), np.bool_))
+    rows = BufferedRows(
+        history.stamps, history.rows, history.learnable, np.zeros(len(history), np.bool_), history.learnable
+    )
     registry, trainer = ModelRegistry(), Trainer(Inline(), split.device, wait=True)
     registry.promote(_train(split, recipe), int(history.stamps[split.boundary]), fresh=True)
     scheduler = TrainingScheduler(

@@ -33,7 +33,7 @@ def run(trained):
                 {tag: type(series)(series.time[there], series.value[there], series.good[there])}
             )
         blocks = list(sensor.advance(START + 1599 * MINUTE, learn=False))
-        learnable = np.concatenate([issued.block.learnable for issued in blocks])
+        learnable = np.concatenate([issued.block.learnable & issued.block.fresh for issued in blocks])
         return [each for issued in blocks for each in issued][1 + AT :], learnable[1 + AT :]
 
     return run

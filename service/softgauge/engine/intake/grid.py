@@ -8,7 +8,7 @@ import numpy as np
 from softgauge.config.tag import TagSettings
 from softgauge.reasons import Reason
 from softgauge_connectors.reading import Series
-from softgauge_models.arrays import Floats, Ints, kernel
+from softgauge_models.arrays import Bools, Floats, Ints, kernel
 
 MAX_AGE = 5
 
@@ -25,6 +25,8 @@ class GridRows:
     table: Floats
     faults: Ints
     """A `Reason`, or 0."""
+    read: Bools
+    """Where a good reading fell in the row, as against an earlier one being held."""
     age: Floats
     """Seconds since the first tag's last good reading; NaN before there is one."""
 
@@ -66,8 +68,24 @@ class Grid:
         readings = self._take(last * self.period)
         stamps = self._stamps(readings[:, 0], last)
         shape = (len(stamps), len(self._rules))
-        cells = GridRows(stamps, np.empty(shape), np.empty(shape, np.int64), np.empty(len(stamps)))
-        _fill(readings, stamps, self.period, self._rules, self._last, cells.table, cells.faults, cells.age)
+        cells = GridRows(
+            stamps,
+            np.empty(shape),
+            np.empty(shape, np.int64),
+            np.empty(shape, np.bool_),
+            np.empty(len(stamps)),
+        )
+        _fill(
+            readings,
+            stamps,
+            self.period,
+            self._rules,
+            self._last,
+            cells.table,
+            cells.faults,
+            cells.read,
+            cells.age,
+        )
         self.closed = int(stamps[-1]) if len(stamps) else self.closed
         return cells
 
@@ -103,6 +121,7 @@ def _fill(
     last: Floats,
     table: Floats,
     faults: Ints,
+    read: Bools,
     age: Floats,
 ) -> None:
     """`readings` has time, column, value, status; `rules` has low, high, max_age, heed the status."""
@@ -128,8 +147,8 @@ def _fill(
                     faults[row, column] += 1
                     table[row, column] += (value - table[row, column]) / faults[row, column]
         for column in range(len(rules)):
-            fault = 0
-            if faults[row, column] == 0:
+            fault, read[row, column] = 0, faults[row, column] > 0
+            if not read[row, column]:
                 since = end - last[column, _TIME]
                 fault = _STALE if since >= period and since > rules[column, 2] else int(last[column, _FAULT])
                 table[row, column] = np.nan if fault else last[column, _VALUE]

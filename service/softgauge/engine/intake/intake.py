@@ -16,7 +16,7 @@ from softgauge_models.arrays import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class CheckedRows:
-    """Checked rows. See `Cells` and `Phases` for the fields that come from them."""
+    """Checked rows. See `GridRows` and `Phases` for the fields that come from them."""
 
     stamps: Ints
     table: Floats
@@ -32,6 +32,9 @@ class CheckedRows:
     """Where a forecast can be made."""
     settling: Bools
     learnable: Bools
+    fresh: Bools
+    """Where `measured` is a new measurement of the running plant, masked as a spike or not. A held value may
+    be an origin, but only a measurement is truth."""
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -51,7 +54,7 @@ class Intake:
         self.events: list[MaintenanceEvent] = []
         """Outages and recalibrations of its columns."""
         self._running = Running(settings, self.columns)
-        self._checks = Checks(tags, settings.period, self._running.carry_on)
+        self._checks = Checks(settings, dict(zip(self.columns, tags, strict=True)), self._running.carry_on)
         self._after_recalibration = self._running.settle + settings.steps
         self._switched_off: dict[int, bool] = {}
         self._switches = [
@@ -69,7 +72,7 @@ class Intake:
         running = phases.state < PAUSED
         measured = table[:, 0].copy()
         table[~running, 0] = np.nan
-        suspect = self._checks.apply(cells, running)
+        fresh, suspect = self._checks.apply(cells, running)
         usable, settling = self._running.settling(table, phases.state)
         for event in self.events:
             if event.kind == "recalibration" and (
@@ -89,6 +92,7 @@ class Intake:
             usable,
             settling,
             learnable,
+            fresh,
         )
 
     def _out_of_service(self, stamps: Ints, table: Floats) -> Iterator[tuple[int, Bools | slice]]:
