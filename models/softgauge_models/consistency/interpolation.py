@@ -47,6 +47,7 @@ def _drawn(times: Floats, values: Floats, compiled: bool) -> Bools:
     large = rises[np.abs(rises) > rounding]
     sloping = np.diff(np.flatnonzero(~inside))[np.abs(rises) > rounding] - 1
     turning = np.mean(large[1:] * large[:-1] < 0) >= TURNS
+    inside[[0, -1]] = True  # the ends are where the piece was cut
     return inside if turning and sloping.sum() >= STRAIGHT * len(values) else none
 
 
