@@ -29,6 +29,7 @@ class Reason(IntEnum):
     MAY_SATURATE = 36
     THICKNESS_DISAGREES = 37
     REPEATS_DIFFER = 38
+    REMOVED = 33
 
     def format(self, tag: str | None = None) -> str:
         """Give the form that clients see: `stale:clean_ash`, or `warming_up` where no tag is at fault."""
@@ -60,6 +61,7 @@ WORDS = {
     Reason.MAY_SATURATE: "An old calibration may read too low or high this near its end; calibrate again",
     Reason.THICKNESS_DISAGREES: "The echo gives another thickness than the stated one",
     Reason.REPEATS_DIFFER: "The scans differ more than those of one pellet do",
+    Reason.REMOVED: "It has been taken out of the config",
 }
 
 

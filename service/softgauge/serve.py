@@ -5,22 +5,30 @@ import gc
 import logging
 import signal
 import socket
+import ssl
 import sys
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import Any
 
 import uvicorn
 
 from softgauge.api.app import build_app
+from softgauge.api.listener import Listener, bind
+from softgauge.api.reloading import Reloader, tls_context
 from softgauge.api.tokens import Tokens
 from softgauge.config import Config
 from softgauge.engine.training.trainer import Trainer
+from softgauge.live.publisher import MAX_SUBSCRIBERS
+from softgauge.live.recorder import StorageFault
 from softgauge.live.service import Service
 from softgauge.live.workers import Workers
 from softgauge.store import Store
 from softgauge.store.database import check_whole
 from softgauge.store.store import DATABASE
 from softgauge_connectors.errors import InputError
+from softgauge_models.errors import DataError
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +36,8 @@ CHECKED_SIZE = 2**29
 """A database up to this size is read through at each start. Damage in a larger one shows when it is met."""
 
 
-def serve(config: Config) -> None:
+def serve(config: Config, hangups: SimpleQueue[int] | None = None) -> None:
+    """The config is reloaded for each signal that is put in `hangups`."""
     settings, tokens = config.service, Tokens(config)
     database = settings.state_dir / DATABASE
     if database.exists() and database.stat().st_size <= CHECKED_SIZE:
@@ -43,12 +52,14 @@ def serve(config: Config) -> None:
         asyncio.Runner(loop_factory=new_loop) as runner,
     ):
         trainer = Trainer(workers, config.training.device, wait=settings.clock == "data")
-        runner.run(_run(config, store, trainer, tokens))
+        runner.run(_run(config, store, trainer, tokens, hangups or SimpleQueue()))
 
 
-async def _run(config: Config, store: Store, trainer: Trainer, tokens: Tokens) -> None:
+async def _run(
+    config: Config, store: Store, trainer: Trainer, tokens: Tokens, hangups: SimpleQueue[int]
+) -> None:
     service = Service(config, store, trainer)
-    server = _Server(service, tokens)
+    server = _Server(service, tokens, hangups)
     log.info("opening %d sensors from %s", len(config.sensors), config.service.state_dir)
     await service.start()
     gc.freeze()  # a full collection would otherwise walk every imported module, and stall the polls
@@ -64,16 +75,11 @@ async def _run(config: Config, store: Store, trainer: Trainer, tokens: Tokens) -
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, service: Service, tokens: Tokens) -> None:
-        self._service = service
-        settings, tls = service.config.service, service.config.service.tls
+    def __init__(self, service: Service, tokens: Tokens, hangups: SimpleQueue[int]) -> None:
+        self._service, self._hangups, self._reloader = service, hangups, Reloader(service, tokens)
         super().__init__(
             uvicorn.Config(
-                build_app(service, tokens),
-                host=settings.host,
-                port=settings.port,
-                ssl_certfile=tls.certificate if tls else None,
-                ssl_keyfile=tls.key if tls else None,
+                build_app(service, tokens, self._reloader),
                 log_config=None,
                 access_log=False,
                 proxy_headers=False,
@@ -84,23 +90,29 @@ class _Server(uvicorn.Server):
                 timeout_graceful_shutdown=5,
             )
         )
-        try:
-            self.config.load()
-        except OSError as error:
-            raise InputError(f"service.tls: cannot load the certificate and its key: {error}") from None
+        protocol = {"config": self.config, "server_state": self.server_state, "app_state": {}}
+        self._listener = Listener(tokens.may_read, tls_context(service.config), **protocol)
+        self._reloader.on_reload = self._reloaded
+        self._tasks: list[asyncio.Task[None]] = []
+        service.publisher.max_subscribers = min(MAX_SUBSCRIBERS, 2 * self._listener.limit // 3)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         settings = self._service.config.service
         try:
-            await super().startup(sockets)
-        except SystemExit:
+            sockets = bind(settings.host, settings.port)
+        except OSError:
             raise InputError(
                 f"service.listen: cannot listen on {settings.listen}; choose another address"
             ) from None
+        await super().startup([])
+        loops: list[Coroutine[Any, Any, None]] = [self._listener.enforce_deadlines(), self._heed_hangups()]
+        self._tasks = [asyncio.create_task(each) for each in (*loops, *map(self._listener.accept, sockets))]
         log.info("serving on %s://%s/", "https" if settings.tls else "http", settings.listen)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._service.interrupt()
+        for task in self._tasks:
+            task.cancel()
         await super().shutdown(sockets)
 
     @contextmanager
@@ -109,3 +121,19 @@ class _Server(uvicorn.Server):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
         yield
+
+    async def _heed_hangups(self) -> None:
+        while True:
+            await asyncio.sleep(0.1)
+            while not self._hangups.empty():
+                self._hangups.get()
+                try:
+                    await self._reloader.reload("SIGHUP")
+                except (InputError, DataError, StorageFault):
+                    pass  # it is in the log and the audit trail
+                except Exception:
+                    log.exception("the reload failed")
+
+    def _reloaded(self, tls: ssl.SSLContext | None) -> None:
+        self._listener.tls = tls
+        self._listener.end_forbidden_streams()

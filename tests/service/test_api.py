@@ -96,7 +96,7 @@ def test_the_stream_has_each_minute_once(served, step, readings):
     [
         ({"tag": "clean-ash"}, "did you mean 'clean_ash'"),
         ({"time": "yesterday"}, "readings.0.time"),
-        ({"time": "2062-03-01T00:00Z"}, "over a year after"),
+        ({"time": "2062-03-01T00:00Z"}, 'with "leap": true'),
         ({"time": "2025-10-26T02:30"}, "clock change"),
         ({"value": "high"}, "readings.0.value"),
         ({"quality": "bad"}, "readings.0.quality"),

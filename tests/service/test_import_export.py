@@ -57,26 +57,28 @@ def test_importing_again_changes_nothing_and_says_what_differs(config, export):
     before = exported(config)
     assert "Stored 0 new" in run("import", config, export).stdout
     save_export(export, VALUES | {"raw_ash": 31.5})
-    assert "3 of those have another value" in run("import", config, export).stdout
+    with pytest.raises(InputError, match=r"contradict the stored readings \(raw_ash: 3 of 3\)"):
+        run("import", config, export)
+    assert "3 have another value" in run("import", config, export, "--keep").stdout
     assert exported(config) == before
 
 
 def test_a_failed_import_leaves_the_store_as_it_was(config, export, monkeypatch):
     run("import", config, export)
-    before, merge = exported(config), Readings.merge
+    before, merge = exported(config), Readings.merge_import
     longer = save_export(export.with_name("longer.csv"), dict.fromkeys(VALUES, np.arange(9) + 0.5))
     export.write_text(export.read_text() + "2026-13-01 00:00,1,1,1,1\n")
     with pytest.raises(InputError, match="line 5"):
         run("import", config, longer, export)
 
-    def fill_the_disk(readings, tag, series):
+    def fill_the_disk(readings, number, tag, *rest):
         if tag == "raw_ash":
             raise sqlite3.OperationalError("database or disk is full")
-        return merge(readings, tag, series)
+        return merge(readings, number, tag, *rest)
 
-    monkeypatch.setattr(Readings, "merge", fill_the_disk)
+    monkeypatch.setattr(Readings, "merge_import", fill_the_disk)
     with pytest.raises(InputError, match="disk is full"):
-        run("import", config, longer)
+        run("import", config, longer, "--replace")
     assert exported(config) == before
 
 

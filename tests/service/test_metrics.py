@@ -89,7 +89,7 @@ def test_a_stop_takes_the_forecast_away_and_leaves_the_measurement(scraped, read
 def test_a_stuck_engine_leaves_no_value_and_no_excuse(scraped, readings, monkeypatch, feed_rate):
     scraped.push(rows(readings, 1443, 1453), feed_rate=feed_rate)
     later = scraped.service.now() + 10 * MINUTE
-    monkeypatch.setattr(scraped.service.plant, "_data_time", later)
+    monkeypatch.setattr(scraped.service.plant.clock, "_time", later)
     assert scraped.values("forecast") == scraped.values("measured") == scraped.values("input") == {}
     assert scraped.values("quality", "quality")["bad"] == 1
     assert scraped.values("stopped") == {"ash": 0}

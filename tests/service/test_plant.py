@@ -8,7 +8,7 @@ import pytest
 
 from softgauge.config import load_config
 from softgauge.engine.training.trainer import in_process
-from softgauge.live import plant as plant_module
+from softgauge.live import clock
 from softgauge.live.commands import add_lab_result, change_model, describe_models, set_outage, withdraw_event
 from softgauge.live.plant import Plant
 from softgauge.live.recorder import StorageFault
@@ -86,16 +86,6 @@ def test_a_damaged_checkpoint_is_trained_again(trained):
     (trained / "state/sensors/ash/checkpoint.safetensors").write_bytes(b"\0" * 64)
     with running(write_config(trained)) as plant:
         assert plant.cycle()[-1].model_version == 2
-
-
-def test_a_model_trained_for_other_inputs_is_never_served(trained):
-    path = write_config(trained)
-    with running(path) as plant:
-        assert feed(plant, 1440, 1442)[-1].model_version == 1
-    path.write_text(path.read_text().replace('"density", "raw_ash"', '"raw_ash", "density"'))
-    with running(path) as plant:
-        assert [forecast.model_version for forecast in plant.cycle()] == [2]
-        assert plant.runners["ash"].status.kept == (2,)
 
 
 def test_readings_and_lab_results_in_an_old_unit_are_not_used(trained):
@@ -181,7 +171,7 @@ class TestWallClock:
     def minute(self, trained, monkeypatch):
         """Live through one minute, with the clock set `shift` off."""
         now = [START + 1440 * MINUTE]
-        monkeypatch.setattr(plant_module, "wall_clock", lambda: now[0])
+        monkeypatch.setattr(clock, "wall_clock", lambda: now[0])
         with running(write_config(trained, clock="wall")) as plant:
 
             def minute(number, shift=0):
@@ -230,10 +220,10 @@ class TestWallClock:
         assert minute.plant.runners["ash"].outcomes.total() > before
 
     def test_a_rebuild_does_not_wait_for_a_stopped_plant(self, minute, monkeypatch):
-        monkeypatch.setattr(plant_module, "wall_clock", lambda: START + 3 * DAY + 2000)
+        monkeypatch.setattr(clock, "wall_clock", lambda: START + 3 * DAY + 2000)
         minute.plant.cycle()
         change_model(minute.plant, "ash", "rebuild", None, "me")
-        monkeypatch.setattr(plant_module, "wall_clock", lambda: START + 3 * DAY + MINUTE + 2000)
+        monkeypatch.setattr(clock, "wall_clock", lambda: START + 3 * DAY + MINUTE + 2000)
         minute.plant.cycle()
         assert minute.plant.runners["ash"].outcomes["trained"] == 1
 

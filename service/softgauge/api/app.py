@@ -17,6 +17,7 @@ from softgauge.api import (
     models,
     page,
     readings,
+    reloading,
     scans,
     what_if,
 )
@@ -31,14 +32,15 @@ from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
 
 _FOR_CLIENTS = (forecasts, history, what_if, readings, lab, scans, page)
-_FOR_ENGINEERS = (models, maintenance, audit, health, metrics)
+_FOR_ENGINEERS = (models, maintenance, reloading, audit, health, metrics)
 _STATUSES = {Conflict: 409, InputError: 422, DataError: 422, Stopping: 503, StorageFault: 507}
 
 
-def build_app(service: Service, tokens: Tokens) -> ASGIApp:
+def build_app(service: Service, tokens: Tokens, reloader: reloading.Reloader | None = None) -> ASGIApp:
     # FastAPI's own docs pages load their scripts from the internet.
     app = FastAPI(title="softgauge", version=version("softgauge"), docs_url=None, redoc_url=None)
     app.state.service, app.state.tokens = service, tokens
+    app.state.reloader = reloader or reloading.Reloader(service, tokens)
     for module in (*_FOR_CLIENTS, *_FOR_ENGINEERS):
         app.include_router(module.router)
     for kind in _STATUSES:

@@ -15,6 +15,7 @@ from softgauge_connectors.times import in_zone, to_millis
 
 async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
+    await service.steady.wait()
     return service
 
 

@@ -9,7 +9,6 @@ from fastapi.responses import StreamingResponse
 from softgauge.api.dependencies import SensorName, TheService, answer
 from softgauge.api.middleware import status_of
 from softgauge.api.tokens import needs
-from softgauge.live.publisher import MAX_SUBSCRIBERS
 from softgauge.live.service import Service
 
 router = APIRouter(prefix="/v1", tags=["forecasts"], dependencies=[needs("read")])
@@ -40,8 +39,8 @@ async def forecast(name: SensorName, service: TheService) -> Response:
 @router.get("/stream", response_class=StreamingResponse)
 async def stream(service: TheService) -> Response:
     """Server-sent events: each forecast as it is issued, and a bad one when it expires."""
-    if service.publisher.subscribers >= MAX_SUBSCRIBERS:
-        raise HTTPException(429, f"the stream has its limit of {MAX_SUBSCRIBERS} subscribers")
+    if service.publisher.subscribers >= (most := service.publisher.max_subscribers):
+        raise HTTPException(429, f"the stream has its limit of {most} subscribers")
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(service.publisher.stream(), media_type="text/event-stream", headers=headers)
 

@@ -10,6 +10,7 @@ from softgauge_connectors.record import Record
 MAX_BODY = 32 * 2**20
 MAX_OPEN_BODY = 2**16
 """For a caller without a token, since FastAPI parses a body before it checks who sent it."""
+_BEFORE, _AFTER = "/v1/sensors/", "/forecast"
 _HEADERS = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
 
 
@@ -21,13 +22,13 @@ class PollShortcut:
     """Answers a poll that is allowed with its ready-made bytes, and no routing. All else goes to the app."""
 
     def __init__(self, app: ASGIApp, service: Service, tokens: Tokens) -> None:
-        self._app, self._publisher, self._tokens = app, service.publisher, tokens
-        self._polls = {f"/v1/sensors/{name}/forecast": name for name in service.config.sensors}
+        self._app, self._service, self._tokens = app, service, tokens
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        name = self._polls.get(scope["path"])
-        if name and scope["method"] == "GET" and (self._tokens.open_reads or _has_token(scope, self._tokens)):
-            record = self._publisher.current(name)
+        path, service = scope["path"], self._service
+        name = path[len(_BEFORE) : -len(_AFTER)] if path.startswith(_BEFORE) and path.endswith(_AFTER) else ""
+        if name in service.config.sensors and scope["method"] == "GET" and self._tokens.may_read(scope):
+            record = service.publisher.current(name)
             headers = [*_HEADERS, (b"content-length", b"%d" % len(record.body))]
             await send({"type": "http.response.start", "status": status_of(record), "headers": headers})
             await send({"type": "http.response.body", "body": record.body})
@@ -42,7 +43,7 @@ class BodyLimit:
         self._app, self._tokens = app, tokens
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if _has_token(scope, self._tokens):
+        if self._tokens.knows(scope):
             limit, refusal = (
                 MAX_BODY,
                 HTTPException(413, f"a request may hold at most {MAX_BODY // 2**20} MB"),
@@ -50,11 +51,6 @@ class BodyLimit:
         else:
             limit, refusal = MAX_OPEN_BODY, self._tokens.refusal()
         await self._app(scope, _limited(scope, receive, limit, refusal), send)
-
-
-def _has_token(scope: Scope, tokens: Tokens) -> bool:
-    scheme, _, secret = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
-    return scheme.lower() == "bearer" and tokens.knows(secret.strip())
 
 
 def _limited(scope: Scope, receive: Receive, limit: int, refusal: HTTPException) -> Receive:

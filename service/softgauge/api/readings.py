@@ -31,6 +31,7 @@ class PushedReading(TypedDict):
 
 class Push(Body):
     readings: list[PushedReading] = Field(max_length=MAX_READINGS, fail_fast=True)
+    leap: bool = Field(False, description="Confirms that the data clock is meant to leap.")
 
 
 @router.post("/readings")
@@ -45,7 +46,7 @@ async def push_readings(push: Push, service: TheService) -> Response:
         good = each.get("good", True) and not math.isnan(number)
         readings.append(Reading(each["tag"], millis(each["time"], service), number, good))
     closed = max((forecast.issued_at for forecast in service.forecasts.values()), default=0)
-    await service.push(readings)
+    await service.push(readings, leap=push.leap)
     return answer({"stored": len(readings), "late": sum(reading.time <= closed for reading in readings)})
 
 

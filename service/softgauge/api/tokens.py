@@ -2,10 +2,12 @@
 
 import hashlib
 import os
+import re
 from typing import Annotated, Any, get_args
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.types import Message
 
 from softgauge.config import Config
 from softgauge.config.service import Scope
@@ -15,6 +17,13 @@ _BUILT_IN: dict[str, tuple[Scope, ...]] = {
     "SOFTGAUGE_TOKEN": get_args(Scope),
     "SOFTGAUGE_READ_TOKEN": ("read",),
 }
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_LOCAL_HOST = re.compile(rb"(([\w-]+\.)*localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:\d+)?", re.IGNORECASE)
+_FORWARDING = (b"forwarded", b"x-forwarded-", b"x-real-ip", b"x-original-", b"via")
+_NOT_LOCAL = (
+    "reads are open only to this machine, and this one names another host or came through a proxy; "
+    "send a token, or write open_reads = true under [service]"
+)
 
 
 class Tokens:
@@ -37,9 +46,23 @@ class Tokens:
                 "or write open_reads = true under [service]"
             )
         self.open_reads = service.open_reads or (service.on_loopback and not guarded)
+        self._local_only = not service.open_reads
 
-    def knows(self, secret: str) -> bool:
-        return _digest(secret) in self._holders
+    def take_over(self, other: "Tokens") -> None:
+        vars(self).update(vars(other))
+
+    def may_read(self, request: Message) -> bool:
+        return self.open_to(request) or self.knows(request)
+
+    def open_to(self, request: Message) -> bool:
+        """Say whether a request may read without a token."""
+        return self.open_reads and (not self._local_only or _is_local(request))
+
+    def knows(self, request: Message) -> bool:
+        scheme, _, secret = (
+            dict(request["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
+        )
+        return scheme.lower() == "bearer" and _digest(secret.strip()) in self._holders
 
     def refusal(self) -> HTTPException:
         advice = (
@@ -47,18 +70,28 @@ class Tokens:
             if self._holders
             else "start softgauge with SOFTGAUGE_TOKEN set"
         )
-        return HTTPException(401, f"this call needs a valid token; {advice}", {"WWW-Authenticate": "Bearer"})
+        return HTTPException(401, f"this call needs a valid token; {advice}", _CHALLENGE)
 
-    def holder(self, secret: str | None, scope: Scope) -> str:
+    def holder(self, request: Message, secret: str | None, scope: Scope) -> str:
         """Give the name of the token's holder, or raise the 401 or 403."""
-        if scope == "read" and self.open_reads:
+        if scope == "read" and self.open_to(request):
             return "anyone"
         name, scopes = self._holders.get(_digest(secret or ""), ("", ()))
+        if not name and scope == "read" and self.open_reads:
+            raise HTTPException(401, _NOT_LOCAL, _CHALLENGE)
         if not name:
             raise self.refusal()
         if scope != "read" and scope not in scopes and "engineer" not in scopes:
             raise HTTPException(403, f"the token {name} lacks the scope {scope}")
         return name
+
+
+def _is_local(request: Message) -> bool:
+    """A web page reaches loopback under its own host name, and a proxy says whom it speaks for."""
+    for name, value in request["headers"]:
+        if not _LOCAL_HOST.fullmatch(value) if name == b"host" else name.startswith(_FORWARDING):
+            return False
+    return True
 
 
 def _digest(secret: str) -> bytes:
@@ -73,7 +106,7 @@ def needs(scope: Scope) -> Any:
 
     async def check(request: Request, bearer: Bearer) -> str:
         tokens: Tokens = request.app.state.tokens
-        return tokens.holder(bearer.credentials if bearer else None, scope)
+        return tokens.holder(request.scope, bearer.credentials if bearer else None, scope)
 
     return Depends(check)
 

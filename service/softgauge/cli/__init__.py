@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import os
+import sys
 from collections.abc import Callable
 
 import typer
@@ -9,6 +11,7 @@ from softgauge.cli import (
     backup,
     browse,
     cert,
+    changes,
     check,
     demo,
     init,
@@ -30,7 +33,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
-    "Run": {"demo": demo.demo, "serve": service.serve, "model": model.model, "simulate": demo.simulate},
+    "Run": {
+        "demo": demo.demo,
+        "serve": service.serve,
+        "reload": changes.reload,
+        "model": model.model,
+        "simulate": demo.simulate,
+    },
     "Set up": {
         "inspect": inspecting.inspect,
         "init": init.init,
@@ -40,7 +49,13 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "browse": browse.browse,
         "check": check.check,
     },
-    "Keep": {"export": stored.export, "backup": backup.backup, "restore": backup.restore},
+    "Keep": {
+        "export": stored.export,
+        "backup": backup.backup,
+        "restore": backup.restore,
+        "settle": changes.settle,
+        "rewind": changes.rewind,
+    },
     "Study": {"study": study.study, "tune": study.tune, "decompose": study.decompose},
 }
 for panel, commands in _COMMANDS.items():
@@ -54,6 +69,9 @@ def main() -> None:
     # The networks are too small to gain from threads, and one thread repeats its result on any machine.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    for stream in (sys.stdout, sys.stderr):  # a pipe on Windows would get a code page that lacks most names
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except (InputError, DataError) as error:

@@ -1,11 +1,11 @@
 """`backup` and `restore`."""
 
-import getpass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from softgauge.cli.calls import command_line
 from softgauge.cli.console import ConfigFile
 
 
@@ -30,7 +30,7 @@ def restore(
     from softgauge.store import backup
 
     folder = load_config(config).service.state_dir
-    aside = backup.restore(folder, source, f"command line ({getpass.getuser()})")
+    aside = backup.restore(folder, source, command_line())
     print(f"Restored {source} to {folder}.")
     if aside:
         print(f"What was there is now in {aside}; delete that once you are sure.")

@@ -1,18 +1,13 @@
 """`softgauge model`: list, pin, roll back, pause and rebuild a sensor's network."""
 
-import getpass
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+from softgauge.cli.calls import command_line, running_service
 from softgauge.cli.console import ConfigFile
 from softgauge.engine.training.registry import ModelAction
-from softgauge_connectors.errors import InputError
-
-if TYPE_CHECKING:
-    from softgauge.config.service import ServiceSettings
 
 Action = Literal["list", ModelAction]
 
@@ -30,7 +25,7 @@ def model(
     While the service runs, this calls it with the token in SOFTGAUGE_TOKEN.
     """
     models = _order(config, sensor, action, version)
-    held = [state for state in ("pinned", "paused", "training") if models[state]]
+    held = [state for state in ("pinned", "paused", "superseded", "training") if models[state]]
     print(f"{sensor}: version {models['serving']} serves{''.join(f', {state}' for state in held)}.")
     print(f"Kept: {', '.join(map(str, models['kept'])) or 'none'}")
     for job in reversed(models["jobs"] if action == "list" else ()):
@@ -39,46 +34,22 @@ def model(
 
 def _order(path: Path, sensor: str, action: Action, version: int | None) -> dict[str, Any]:
     from softgauge.config import load_config
-    from softgauge.store.store import FolderInUse, Store
+    from softgauge.store.store import Store, in_use
 
     config = load_config(path)
+    if in_use(config.service.state_dir):  # the service may have sensors that the file has lost
+        with running_service(config.service) as client:
+            models = (
+                client.models(sensor) if action == "list" else client.change_model(sensor, action, version)
+            )
+        return models.model_dump(mode="json")
     config.sensor_names([sensor])
-    try:
-        store = Store(config.service.state_dir)
-    except FolderInUse:
-        return _call(config.service, sensor, action, version)
-    with store:
+    with Store(config.service.state_dir) as store:
         from softgauge.engine.training.trainer import in_process
         from softgauge.live.commands import change_model, describe_models
         from softgauge.live.plant import Plant
 
         plant = Plant(config, store, in_process(config))
         if action != "list":
-            change_model(plant, sensor, action, version, f"command line ({getpass.getuser()})")
+            change_model(plant, sensor, action, version, command_line())
         return describe_models(plant, sensor)
-
-
-def _call(service: "ServiceSettings", sensor: str, action: Action, version: int | None) -> dict[str, Any]:
-    import ssl
-
-    from softgauge.library.client import Client, ServiceError
-
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(service.host, service.host)
-    url = f"{'https' if service.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{service.port}"
-    trust = None
-    if service.tls:
-        # The service's own certificate is the only one trusted, so the name in it does not matter.
-        trust = ssl.create_default_context(cafile=service.tls.certificate)
-        trust.check_hostname, trust.verify_flags = False, ssl.VERIFY_X509_PARTIAL_CHAIN
-    try:
-        with Client(url, os.environ.get("SOFTGAUGE_TOKEN"), verify=trust) as client:
-            models = (
-                client.models(sensor) if action == "list" else client.change_model(sensor, action, version)
-            )
-    except ServiceError as error:
-        causes = {
-            None: f"the state folder is in use, but {error}",
-            401: "the service refused the token; set SOFTGAUGE_TOKEN to one with the engineer scope",
-        }
-        raise InputError(causes.get(error.status, str(error))) from None
-    return models.model_dump(mode="json")

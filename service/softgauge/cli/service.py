@@ -1,7 +1,10 @@
 """`serve`, `train` and `backtest`."""
 
 import logging
+import signal
+import sys
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,14 +28,17 @@ def start_logging() -> None:
 
 
 def serve(config: ConfigFile) -> None:
-    """Run the service."""
+    """Run the service. SIGHUP reloads its config."""
+    hangups: SimpleQueue[int] = SimpleQueue()
+    if sys.platform != "win32":  # first of all, since loading takes seconds
+        signal.signal(signal.SIGHUP, lambda number, _: hangups.put(number))
     from softgauge.config import load_config
 
     plant = load_config(config)
     from softgauge import serve as server
 
     start_logging()
-    server.serve(plant)
+    server.serve(plant, hangups)
 
 
 def train(config: ConfigFile, sensor: Chosen = None) -> None:

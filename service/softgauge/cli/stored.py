@@ -9,16 +9,39 @@ from softgauge.cli.console import ConfigFile
 from softgauge.cli.files import Files, read_files, takes_files
 from softgauge.library.moments import parse_time
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.history.options import Options
+
+_NO_FILES = Files((), Options())
 
 
 @takes_files
-def import_files(config: ConfigFile, files: Files) -> None:
-    """Load history files into the state folder. Readings that are stored already stay as they are."""
+def import_files(
+    config: ConfigFile,
+    files: Files = _NO_FILES,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Put the files in place of what is stored.")
+    ] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Add what is missing, even if the files contradict what is stored.")
+    ] = False,
+    leap: Annotated[
+        bool, typer.Option("--leap", help="Confirm that the data clock is meant to leap.")
+    ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last import; give no FILE.")] = False,
+) -> None:
+    """Load history files into the state folder. Files that contradict the stored readings are refused."""
     from softgauge.config import load_config
-    from softgauge.store.importing import import_readings
+    from softgauge.store.importing import Winner, import_readings, undo_import
 
+    if replace + keep + undo > 1 or undo == bool(files.paths):
+        raise InputError("give FILE..., with --replace or --keep if need be; or give --undo alone")
     plant = load_config(config)
-    print("\n".join(import_readings(plant, read_files(plant, files, partial=True), files.paths)))
+    if undo:
+        print("\n".join(undo_import(plant)))
+        return
+    readings = read_files(plant, files, partial=True)
+    winner: Winner = "files" if replace else "stored" if keep else None
+    print("\n".join(import_readings(plant, readings, files.paths, winner, leap=leap)))
 
 
 def export(

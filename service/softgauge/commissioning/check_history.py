@@ -28,7 +28,9 @@ def check_history(config: Config, name: str) -> list[Finding]:
     columns, readings = config.columns(name), {}
     if (config.service.state_dir / DATABASE).exists():
         with Store(config.service.state_dir, write=False) as store:
-            readings = {tag: store.readings.series(tag) for tag in columns}
+            stored = set(store.readings.tags())
+            names = {tag: was if (was := config.tags[tag].was) in stored else tag for tag in columns}
+            readings = {tag: store.readings.series(name or tag) for tag, name in names.items()}
     if not any(map(len, readings.values())):
         mend = "`softgauge import` some, or the sensor will warm up on what its sources give"
         return [Finding("warn", "history", f"none is stored; {mend}")]

@@ -8,6 +8,8 @@ from softgauge_connectors.settings import ConfigPath, Duration, Settings
 class GaugeSettings(Settings):
     calibration: ConfigPath
     """The file that `softgauge thz calibrate` wrote."""
+    was: str | None = None
+    """Its former name, whose results it takes over."""
     reference: ConfigPath | None = None
     """The empty-beam scan, read anew for each sample. Without it, each scan must hold its own."""
     watch: ConfigPath | None = None

@@ -22,9 +22,11 @@ def load_config(path: Path | str) -> Config:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
     try:
-        return Config.model_validate(document, context={"folder": path.resolve().parent})
+        config = Config.model_validate(document, context={"folder": path.resolve().parent})
     except ValidationError as error:
         raise InputError(f"{path}: {_first_fault(error, document)}") from None
+    config._file = path.absolute()
+    return config
 
 
 def _first_fault(error: ValidationError, document: dict[str, Any]) -> str:

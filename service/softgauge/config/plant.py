@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from operator import or_
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from softgauge.config.gauge import GaugeSettings
 from softgauge.config.sensor import SensorSettings
@@ -71,6 +72,13 @@ class Config(Settings):
     sensors: dict[Name, SensorSettings] = Field(default_factory=dict)
     outputs: dict[Name, AnyOutput] = Field(default_factory=dict)
 
+    _file: Path = PrivateAttr(default_factory=Path)
+
+    @property
+    def file(self) -> Path:
+        """Where it was read from."""
+        return self._file
+
     @property
     def units(self) -> dict[str, str]:
         """The unit of every sensor and gauge."""
@@ -100,7 +108,7 @@ class Config(Settings):
             if name in tags:
                 raise ValueError(f"{name!r} is a gauge, which makes its own tag; remove it from here")
             age = format_duration(gauge.valid_for)
-            tags[name] = TagSettings.model_validate({"unit": "%", "max_age": age})
+            tags[name] = TagSettings.model_validate({"unit": "%", "max_age": age, "was": gauge.was})
         return tags
 
     @model_validator(mode="after")
@@ -118,6 +126,18 @@ class Config(Settings):
             raise ValueError("sensors: each sensor and gauge needs a name of its own, letter case aside")
         if self.service.clock == "data" and any(tag.source for tag in self.tags.values()):
             raise ValueError('service.clock: "data" takes pushed readings only, but some tags have a source')
+        return self
+
+    @model_validator(mode="after")
+    def _former_names_are_free(self) -> Self:
+        for section in ("tags", "sensors"):
+            taken = set(tables := getattr(self, section))
+            for name, table in tables.items():
+                if table.was in taken:
+                    raise ValueError(
+                        f"{section}.{name}.was: {table.was!r} is in use, so it is no former name"
+                    )
+                taken |= {table.was} - {None}
         return self
 
     def _references(self) -> Iterator[tuple[str, str | None, dict[str, Any]]]:

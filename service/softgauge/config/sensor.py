@@ -47,6 +47,8 @@ def _listed(value: Any) -> Any:
 
 class SensorSettings(Settings):
     model: Kind
+    was: str | None = None
+    """Its former name, whose models, forecasts and exclusions it takes over."""
     target: str
     inputs: tuple[str, ...] = Field(default=(), max_length=MAX_INPUTS)
     period: Duration = Field(default="1min", ge=10)  # type: ignore[assignment]

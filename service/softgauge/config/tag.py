@@ -24,6 +24,8 @@ ABSURD = 1e12
 
 
 class TagSettings(Settings):
+    was: str | None = None
+    """Its former name, whose stored readings, marks and lab results it takes over."""
     unit: str = ""
     range: Limits | None = None
     source: str | None = None

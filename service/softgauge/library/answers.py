@@ -1,7 +1,7 @@
 """What the service answers, as objects. The fields are those of docs/api.md; newer ones are passed over."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -115,6 +115,7 @@ class ModelsAnswer(Answer):
     pinned: bool
     paused: bool
     training: bool
+    superseded: bool = False
     jobs: tuple[JobAnswer, ...]
 
 
@@ -139,3 +140,22 @@ class WhyAnswer(Answer):
     model: AuditAnswer | None
     config: dict[str, Any]
     events: tuple[AuditAnswer, ...]
+
+
+class ChangeAnswer(Answer):
+    verdict: Literal["ok", "warn"]
+    subject: str
+    message: str
+
+
+class ReloadAnswer(Answer):
+    file: str
+    applied: bool
+    changes: tuple[ChangeAnswer, ...]
+
+
+class RewindAnswer(Answer):
+    now: datetime
+    readings: int
+    forecasts: int
+    folder: str

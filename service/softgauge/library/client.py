@@ -97,12 +97,14 @@ class Client:
     def why(self, sensor: str, at: When) -> answers.WhyAnswer:
         return answers.WhyAnswer(**self._call("GET", _of(sensor, "/why"), at=at))
 
-    def push(self, time: When, readings: Mapping[str, float | None]) -> answers.PushAnswer:
-        """Store one moment's readings. None or NaN is a bad reading."""
+    def push(
+        self, time: When, readings: Mapping[str, float | None], *, leap: bool = False
+    ) -> answers.PushAnswer:
+        """Store one moment's readings. None or NaN is a bad reading. `leap` confirms a leap of the clock."""
         listed = [{"tag": tag, "time": _text(time), "value": value} for tag, value in readings.items()]
-        return answers.PushAnswer(**self._call("POST", "/v1/readings", {"readings": listed}))
+        return answers.PushAnswer(**self._call("POST", "/v1/readings", {"readings": listed, "leap": leap}))
 
-    def push_history(self, history: "pd.DataFrame") -> answers.PushAnswer:
+    def push_history(self, history: "pd.DataFrame", *, leap: bool = False) -> answers.PushAnswer:
         """Store a DataFrame such as `read_history` gives: all of it, or none."""
         from softgauge.library.history import to_series
 
@@ -111,7 +113,7 @@ class Client:
             for tag, series in to_series(history, getattr(history, "columns", ())).items()
             for time, value in zip(series.time.tolist(), series.value.tolist(), strict=True)
         ]
-        return answers.PushAnswer(**self._call("POST", "/v1/readings", {"readings": listed}))
+        return answers.PushAnswer(**self._call("POST", "/v1/readings", {"readings": listed, "leap": leap}))
 
     def add_lab_result(
         self, sensor: str, sampled_at: When, value: float, *, sampled_until: When | None = None
@@ -150,6 +152,14 @@ class Client:
 
     def withdraw_maintenance(self, id: int) -> None:
         self._call("DELETE", f"/v1/maintenance/{id:d}")
+
+    def reload(self, *, dry_run: bool = False) -> answers.ReloadAnswer:
+        """Have the service read its config again. With `dry_run`, only ask what that would change."""
+        return answers.ReloadAnswer(**self._call("POST", "/v1/config/reload", dry_run=dry_run))
+
+    def rewind(self, to: When | None = None) -> answers.RewindAnswer:
+        """Take back the readings after a time; by default, those from the clock's last leap on."""
+        return answers.RewindAnswer(**self._call("POST", "/v1/clock/rewind", {"to": _text(to)}))
 
     def audit(
         self,

@@ -10,14 +10,14 @@ from softgauge.engine.lab import LabResult
 from softgauge.engine.status import SensorStatus
 from softgauge.engine.training.registry import ModelAction
 from softgauge.errors import Conflict
-from softgauge.live.plant import SKEW, Plant
+from softgauge.live.plant import Plant
 from softgauge.maintenance import OPEN, MaintenanceEvent
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import iso
 
 
 def describe_models(plant: Plant, name: str) -> dict[str, Any]:
-    status = plant.sensor(name).status()
+    status, superseded = plant.sensor(name).status(), plant.runners[name].superseded
     jobs = plant.store.audit.entries(action="training", subject=name, limit=50)
     return {
         "sensor": name,
@@ -25,7 +25,8 @@ def describe_models(plant: Plant, name: str) -> dict[str, Any]:
         "kept": list(status.kept),
         "pinned": status.pinned,
         "paused": status.paused,
-        "training": status.busy or status.rebuild_wanted,
+        "training": status.busy or status.rebuild_wanted or (superseded and not status.pinned),
+        "superseded": superseded,
         "jobs": [{"time": iso(job.time), **job.detail} for job in jobs],
     }
 
@@ -119,5 +120,5 @@ def exclude(plant: Plant, name: str, start: int, end: int, rebuild: bool, who: s
 def _check_span(plant: Plant, start: int, end: int) -> None:
     if end < start:
         raise InputError(f"the end, {iso(end)}, is before the start, {iso(start)}")
-    if end > plant.now() + (SKEW if plant.config.service.clock == "wall" else 0):
+    if end > plant.now() + plant.clock.skew:
         raise InputError(f"{iso(end)} is in the future: the service's time is {iso(plant.now())}")

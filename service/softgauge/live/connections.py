@@ -44,6 +44,26 @@ def build_outputs(
     }
 
 
+def wiring(config: Config) -> dict[str, object]:
+    """Give all that each source and output is built from. A reload builds one anew only if this differs."""
+    wires: dict[str, object] = {}
+    for name, source in config.sources.items():
+        if (context := _source_context(config, name)).tags:
+            wires[f"sources.{name}"] = (source, vars(context) | {"judge": None})
+    for name, output in config.outputs.items():
+        served = getattr(output, "sensors", None) or config.units
+        wires[f"outputs.{name}"] = (
+            output,
+            {each: unit for each, unit in config.units.items() if each in served},
+        )
+    return wires
+
+
+def resends(config: Config, output: str) -> bool:
+    """A write-back is not given a record twice, since it would step a rate-limited tag twice."""
+    return config.outputs[output].kind != "opcua-write"  # type: ignore[no-any-return]
+
+
 def checks(config: Config) -> Iterator[tuple[str, Coroutine[Any, Any, list[Finding]]]]:
     """Give the check of each source and output, under the name of its table."""
     for name, source in config.sources.items():

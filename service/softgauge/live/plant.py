@@ -2,55 +2,48 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from softgauge.config import Config
 from softgauge.engine.sensor import Sensor
 from softgauge.engine.training.trainer import Trainer
 from softgauge.forecast import Forecast
+from softgauge.live.clock import Clock, DataClock, WallClock
 from softgauge.live.recorder import Recorder
 from softgauge.live.sensor_runner import SensorRunner
 from softgauge.store import Store
 from softgauge.store.audit import Entry
-from softgauge.store.unit_changes import note_scales
-from softgauge_connectors.errors import InputError
+from softgauge.store.leaps import rewind
+from softgauge.store.retention import prune
+from softgauge.store.takeover import Takeover
 from softgauge_connectors.reading import Reading, Series
-from softgauge_connectors.times import DAY, HOUR, iso, wall_clock
-
-SKEW = 60_000
-"""How far ahead of the wall clock a pushed reading may be."""
-LEAP = 366 * DAY
-"""How far one push may move the data clock. A mistyped year would make all later readings late."""
-
-
-def grace(period: int) -> int:
-    """How long after its time a row closes on the wall clock, so that its last readings can arrive."""
-    return min(period // 10, 2000)
+from softgauge_connectors.times import HOUR, LATEST
 
 
 class Plant:
     """One thread at a time calls it. Others may call `now` and read the attributes."""
 
     def __init__(self, config: Config, store: Store, trainer: Trainer) -> None:
-        self.config, self.store = config, store
+        self.config, self.store, self._trainer = config, store, trainer
         self.recorder = Recorder(store)
         self.recorder.attempt("the database", store.readings.fold)
-        self.recorder.attempt("the database", lambda: note_scales(config, store))
+        Takeover(config, store).apply("softgauge")
+        self.clock: Clock = (
+            WallClock() if config.service.clock == "wall" else DataClock(store.readings.latest())
+        )
         self.newest = store.readings.newest(config.tags)
         """The time of each tag's newest reading."""
-        self.runners = {name: SensorRunner(config, name, self.recorder, trainer) for name in config.sensors}
+        self.runners: dict[str, SensorRunner] = {}
+        self.waiting: set[str] = set()
+        """Sensors that cycles pass over until they are let in, so that a cycle has only one to load."""
         self.cycle_seconds = 0.0
         """How long the last cycle took, over all sensors."""
-        self._wall = config.service.clock == "wall"
-        self._data_time = max(self.newest.values(), default=0)
-        self._kept_up_at = self._data_time
-        self._users: dict[str, list[SensorRunner]] = defaultdict(list)
-        for name, runner in self.runners.items():
-            for tag in config.columns(name):
-                self._users[tag].append(runner)
+        self._kept_up_at, self._cycled_at = max(self.newest.values(), default=0), LATEST
+        self._set_runners(kept=())
 
     def now(self) -> int:
-        return wall_clock() if self._wall else self._data_time
+        return self.clock.now()
 
     def sensor(self, name: str) -> Sensor:
         return self.runners[name].sensor(self.now() or None)
@@ -63,40 +56,60 @@ class Plant:
     def audit(self, who: str, action: str, subject: str, detail: Mapping[str, object]) -> Entry:
         return Entry(self.now(), who, action, subject, dict(detail))
 
-    def note_config(self) -> None:
+    def note_config(self, who: str = "softgauge") -> None:
         """Put the config in the audit trail, if it differs from the last one there."""
         spelled = self.config.model_dump(mode="json", exclude_unset=True)
-        last = self.store.audit.entries(action="config", subject="", limit=1)
-        if not last or last[0].detail != spelled:
-            self.recorder.entries.append(self.audit("softgauge", "config", "", spelled))
+        if self.store.audit.last_config() != spelled:
+            self.recorder.entries.append(self.audit(who, "config", "", spelled))
+
+    def reconfigure(self, config: Config, who: str) -> list[str]:
+        """Take up another config, or raise and change nothing. Give the sensors that must be loaded anew."""
+        takeover = Takeover(config, self.store)
+        takeover.require_settled()
+        renamed = {(rename.kind, rename.new) for rename in takeover.renames}
+        kept = {
+            name
+            for name, runner in self.runners.items()
+            if runner.same_under(config)
+            and renamed.isdisjoint({("sensors", name), *(("tags", tag) for tag in runner.tags)})
+        }
+        self._save_all_but(kept)
+        with self.recorder.guarding():
+            takeover.apply(who)
+        tags = {tag for tag in config.tags if tag not in self.config.tags or ("tags", tag) in renamed}
+        self.newest |= self.store.readings.newest(tags)
+        self.config = config
+        self.note_config(who)
+        return self._set_runners(kept)
+
+    def rewind(self, to: int | None, who: str) -> dict[str, Any]:
+        """Take back the readings after a time. Every sensor is then loaded anew."""
+        self._save_all_but(())
+        with self.recorder.guarding():
+            detail = rewind(self.config, self.store, to, who, self.now())
+        self.clock.move(self.store.readings.latest())
+        self.newest.clear()
+        self.newest |= self.store.readings.newest(self.config.tags)
+        self._set_runners(kept=())
+        return detail
 
     def take(self, readings: Sequence[Reading]) -> None:
         """Take readings from a source. They are stored with the next cycle, or when the disk returns."""
         self.recorder.readings.extend(readings)
         self._route(readings)
 
-    def push(self, readings: Sequence[Reading]) -> None:
-        """Store readings and then take them, or raise and take none."""
+    def push(self, readings: Sequence[Reading], *, leap: bool = False) -> None:
+        """Store readings and then take them, or raise and take none. `leap` confirms a leap of the clock."""
         newest, now = max((reading.time for reading in readings), default=0), self.now()
-        if self._wall and newest > now + SKEW:
-            raise InputError(
-                f"{iso(newest)} is in the future: it is {iso(now)} here; check the time and its zone"
-            )
-        if now and newest > now + LEAP:
-            raise InputError(
-                f"{iso(newest)} is over a year after the newest reading, {iso(now)}; check the time"
-            )
         with self.recorder.writing() as store:
+            self.clock.admit(self.config, store, readings, newest, leap)
             store.readings.add(readings)
-            if not self._wall:
-                store.set_metadata("pushed", max(newest, now))
         self._route(readings)
-        self._data_time = max(self._data_time, newest)
-        for tag in {reading.tag for reading in readings if self._wall and reading.time < now - SKEW}:
-            for runner in self._users[tag]:
-                runner.outdated |= (
-                    runner.untrained
-                )  # history that is pushed late can still train a first network
+        self.clock.move(max(now, newest))
+        if self.clock.wall:  # history that is pushed late can still train a first network
+            for tag in {reading.tag for reading in readings if reading.time < now - self.clock.skew}:
+                for runner in self._users[tag]:
+                    runner.outdated |= runner.untrained
 
     def backfill(self, history: Mapping[str, Series]) -> None:
         """Store history from a source. Closed rows stand as issued, but later ones are forecast from it."""
@@ -110,14 +123,17 @@ class Plant:
     def cycle(self) -> list[Forecast]:
         """Close every row that is due, and store its forecast."""
         started, now = time.perf_counter(), self.now()
+        if now < self._cycled_at:
+            self.recorder.attempt("the database", lambda: self._keep_outages(now))
+        self._cycled_at = now
         forecasts: list[Forecast] = []
-        for runner in self.runners.values():
+        for name, runner in self.runners.items():
+            if name in self.waiting:
+                continue
             if now:
-                forecasts += runner.cycle(now - grace(runner.settings.period) if self._wall else now)
-            else:
-                runner.sensor(
-                    None
-                )  # the data clock has not started, and its first push is forecast from in full
+                forecasts += runner.cycle(now - self.clock.grace(runner.settings.period))
+            else:  # the data clock has not started, and its first push is forecast from in full
+                runner.sensor(None)
         self.recorder.flush()
         if forecasts:
             self.cycle_seconds = time.perf_counter() - started
@@ -129,20 +145,39 @@ class Plant:
             runner.save_if_due()
         newest = min(max(self.newest.values(), default=0), self.now())
         if abs(newest - self._kept_up_at) >= min(HOUR, self.config.service.retention // 10):
-            self.recorder.attempt("the database", lambda: self._prune(newest, self._kept_up_at))
+            self.recorder.attempt("the database", lambda: prune(self.store, self.config.service, newest))
             self._kept_up_at = newest
+
+    def _keep_outages(self, now: int) -> None:
+        if self.store.pull_back_outages(now):
+            self.load_events()
+
+    def _save_all_but(self, kept: Collection[str]) -> None:
+        self.recorder.flush(strict=True)
+        for name, runner in self.runners.items():
+            if name not in kept:
+                with self.recorder.writing(f"the checkpoint of {name}"):
+                    runner.save()
+
+    def _set_runners(self, kept: Collection[str]) -> list[str]:
+        """Give every sensor a runner, and name those that are new."""
+        for name in self.runners.keys() - kept:
+            self.runners[name].close()
+        self.runners = {
+            name: self.runners[name]
+            if name in kept
+            else SensorRunner(self.config, name, self.recorder, self._trainer)
+            for name in self.config.sensors
+        }
+        self._users: dict[str, list[SensorRunner]] = defaultdict(list)
+        for runner in self.runners.values():
+            runner.config = self.config
+            for tag in runner.tags:
+                self._users[tag].append(runner)
+        return [name for name in self.runners if name not in kept]
 
     def _route(self, readings: Sequence[Reading]) -> None:
         for reading in readings:
             self.newest[reading.tag] = max(self.newest.get(reading.tag, 0), reading.time)
             for runner in self._users[reading.tag]:
                 runner.add(reading)
-
-    def _prune(self, newest: int, last_round: int) -> None:
-        """Retention's time moves by a day a round at most, so a clock that leaps wipes nothing recent."""
-        store, service = self.store, self.config.service
-        believed = min(newest, (store.metadata("retention") or last_round or newest) + DAY)
-        store.readings.prune(believed - service.retention)
-        store.forecasts.prune(believed - service.retention, newest - service.path_retention)
-        store.audit.prune(believed - service.audit_retention)
-        store.set_metadata("retention", believed)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import replace
 
 import orjson
@@ -27,6 +27,7 @@ class Publisher:
 
     def __init__(self, now: Callable[[], int], *, wall: bool) -> None:
         self.outputs: dict[str, Output] = {}
+        self.max_subscribers = MAX_SUBSCRIBERS
         self._now, self._wall = now, wall
         self._records: dict[str, Record] = {}
         self._deadlines: dict[str, float] = {}
@@ -41,7 +42,7 @@ class Publisher:
         # The monotonic deadline holds even if the wall clock is set back.
         lifetime = (record.expires_at - self._now()) / 1000 if self._wall else float("inf")
         if record.quality != "bad" and lifetime <= 0:
-            record = _expired(record)
+            record = _voided(record)
         self._records[record.sensor], self._deadlines[record.sensor] = record, time.monotonic() + lifetime
         for name, output in self.outputs.items():
             try:
@@ -60,14 +61,31 @@ class Publisher:
         if record.quality != "bad" and (
             self._now() >= record.expires_at or time.monotonic() >= self._deadlines[name]
         ):
-            self.publish(record := _expired(record))
+            self.publish(record := _voided(record))
         return record
+
+    def body(self, name: str) -> bytes:
+        return self._records[name].body
+
+    def withdraw(self, name: str) -> None:
+        """Tell everyone that a sensor or gauge is gone from the config, and forget it."""
+        self.publish(_voided(self._records[name], Reason.REMOVED))
+        del self._records[name], self._deadlines[name]
+
+    def set_outputs(self, outputs: dict[str, Output], resend: Collection[str]) -> None:
+        """Those that are new, and named in `resend`, are given every record that stands."""
+        records = self.everything()
+        for name in resend:
+            if outputs[name] is not self.outputs.get(name):
+                for record in records:
+                    outputs[name].publish(record)
+        self.outputs = outputs
 
     def everything(self) -> list[Record]:
         return [self.current(name) for name in self._records]
 
     async def stream(self) -> AsyncIterator[bytes]:
-        """Give server-sent events, from now until the board closes."""
+        """Give server-sent events, from now until the publisher closes."""
         ready, queue = asyncio.Event(), deque[bytes](maxlen=QUEUE)
         self._subscribers[ready] = queue
         try:
@@ -90,15 +108,15 @@ class Publisher:
             ready.set()
 
 
-def _expired(record: Record) -> Record:
+def _voided(record: Record, reason: Reason = Reason.EXPIRED) -> Record:
     document = orjson.loads(record.body)
     blank: dict[str, object] = dict.fromkeys((*_NUMBERS, "lab_corrected")) | {"path": [], "members": {}}
     document |= {key: value for key, value in blank.items() if key in document}
-    document |= {"quality": "bad", "reasons": [Reason.EXPIRED.format()]}
+    document |= {"quality": "bad", "reasons": [reason.format()]}
     return replace(
         record,
         quality="bad",
-        reason_code=Reason.EXPIRED.value,
+        reason_code=reason.value,
         path=(),
         body=orjson.dumps(document),
         **dict.fromkeys(_NUMBERS),  # type: ignore[arg-type]

@@ -36,10 +36,15 @@ class Recorder:
 
     @contextmanager
     def writing(self, what: str = "the database") -> Iterator[Store]:
-        """Commit what is written inside, or raise `StorageFault`. A fault stands until `what` is written."""
+        """Commit what is written inside, or raise `StorageFault`."""
+        with self.guarding(what), self.store.transaction():
+            yield self.store
+
+    @contextmanager
+    def guarding(self, what: str = "the database") -> Iterator[None]:
+        """Raise `StorageFault` if a write inside fails. The fault stands until `what` is written."""
         try:
-            with self.store.transaction():
-                yield self.store
+            yield
         except (sqlite3.Error, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
             if not self._faults:
@@ -54,8 +59,8 @@ class Recorder:
         with suppress(StorageFault), self.writing(what):
             write()
 
-    def flush(self) -> None:
-        """Store what has been queued, in one commit."""
+    def flush(self, *, strict: bool = False) -> None:
+        """Store what has been queued, in one commit. If that fails it waits, and `strict` raises."""
         if not (self.readings or self.forecasts or self.entries):
             return
         try:
@@ -68,6 +73,8 @@ class Recorder:
             self.readings = deque(deque(self.readings, BACKLOG))
             self.forecasts = deque(deque(self.forecasts, BACKLOG // 5))
             self.entries = deque(deque(self.entries, BACKLOG // 5))
+            if strict:
+                raise
             return
         for queue in (self.readings, self.forecasts, self.entries):
             queue.clear()

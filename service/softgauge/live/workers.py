@@ -121,11 +121,12 @@ class _Cluster:
 
 
 def _start_worker() -> None:
-    """Yield the CPU to the service, leave Ctrl-C to it, and end when it does, however it does."""
+    """Yield the CPU to the service, leave signals to it, and end when it does, however it does."""
     if sys.platform == "win32":
         psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
     else:
         os.nice(19)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
 

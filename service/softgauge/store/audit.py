@@ -49,6 +49,11 @@ class Audit:
         )
         return list(map(_entry, rows))
 
+    def last_config(self) -> dict[str, Any] | None:
+        """Give the config that was noted last, whatever the clock said."""
+        query = "SELECT * FROM audit WHERE action = 'config' AND subject = '' ORDER BY rowid DESC LIMIT 1"
+        return next((_entry(row).detail for row in self._database.execute(query)), None)
+
     def origin(self, sensor: str, version: int, until: int) -> Entry | None:
         """Give the job that made a model version, however many have run since."""
         rows = self._database.execute(

@@ -15,6 +15,7 @@ from softgauge.store.audit import Entry
 from softgauge.store.database import check_whole
 from softgauge.store.models import CHECKPOINT, ModelFiles
 from softgauge.store.store import DATABASE, Store, claim
+from softgauge.store.superseded import SUPERSEDED
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.files import put_in_place
 from softgauge_connectors.times import wall_clock
@@ -54,9 +55,11 @@ def restore(state_dir: Path, source: Path, who: str) -> Path | None:
         unpacked = Path(scratch)
         _unpack(source, unpacked)
         _vet(source, unpacked, who)
-        parts = [part for part in (_CERTIFICATES, _SENSORS, DATABASE) if (unpacked / part).exists()]
+        parts = [
+            part for part in (_CERTIFICATES, _SENSORS, SUPERSEDED, DATABASE) if (unpacked / part).exists()
+        ]
         # With no certificates in the backup the present ones stay, since the plant trusts them.
-        names = {*parts, _SENSORS, f"{DATABASE}-wal", f"{DATABASE}-shm"}
+        names = {*parts, _SENSORS, SUPERSEDED, f"{DATABASE}-wal", f"{DATABASE}-shm"}
         aside = _set_aside(state_dir, [name for name in sorted(names) if (state_dir / name).exists()])
         for part in parts:
             (unpacked / part).rename(state_dir / part)
@@ -64,8 +67,12 @@ def restore(state_dir: Path, source: Path, who: str) -> Path | None:
 
 
 def _files(state_dir: Path) -> Iterator[tuple[Path, bytes]]:
-    for checkpoint in sorted((state_dir / _SENSORS).glob(f"*/{CHECKPOINT}")):
-        yield from _models(ModelFiles(state_dir, checkpoint.parent.name)).items()
+    # A reload may move a folder either way meanwhile, so the superseded ones are looked for twice.
+    seen: set[Path] = set()
+    for folders in (f"{SUPERSEDED}/*/*", f"{_SENSORS}/*", f"{SUPERSEDED}/*/*"):
+        for checkpoint in sorted(set(state_dir.glob(f"{folders}/{CHECKPOINT}")) - seen):
+            seen.add(checkpoint)
+            yield from _models(ModelFiles.at(checkpoint.parent)).items()
     for path in sorted((state_dir / _CERTIFICATES).rglob("*")):
         with suppress(FileNotFoundError):  # refused certificates come and go
             if path.is_file() and path.suffix != ".lock":
@@ -76,6 +83,8 @@ def _models(files: ModelFiles) -> dict[Path, bytes]:
     """A network is deleted only after a newer checkpoint, so an unchanged one still has all of its own."""
     checkpoint = files.folder / CHECKPOINT
     for _ in range(_TRIES):
+        if not checkpoint.exists():
+            return {}
         with suppress(FileNotFoundError):
             read = {checkpoint: checkpoint.read_bytes()}
             read |= {path: path.read_bytes() for path in map(files.network, files.versions())}

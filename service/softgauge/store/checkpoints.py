@@ -2,7 +2,6 @@
 
 import logging
 from functools import partial
-from typing import Any
 
 from softgauge.config import Config
 from softgauge.engine.buffer import MEMORY
@@ -12,6 +11,8 @@ from softgauge.engine.training.trainer import Trainer
 from softgauge.store.audit import Entry
 from softgauge.store.models import ModelFiles
 from softgauge.store.store import Store
+from softgauge.store.succession import fits, is_trained, succession_of, trained_for
+from softgauge.store.superseded import bring_back, supersede, superseded
 from softgauge_models.errors import DataError
 from softgauge_models.networks.network import Network
 
@@ -26,15 +27,16 @@ def load_sensor(
     At least one row up to `now` is left open, unless it has been forecast from already. A sensor that is
     loaded `to_rebuild` has all the rows before that one in its buffer, and is not fit to forecast until then.
     """
-    files = ModelFiles(store.folder, name)
+    files, succession = ModelFiles(store.folder, name), succession_of(config, name, store)
+    if succession.returning:
+        bring_back(store, name, succession.returning)
+        log.info("sensor %s: %s", name, succession.words)
     try:
-        state, metadata = files.load() or ({}, {})
+        state, metadata = (succession.fate in ("kept", "returns", "new") and files.load()) or ({}, {})
     except DataError as error:
         log.warning("%s; sensor %s will be trained again", error, name)
+        supersede(store, name)  # its networks may be whole
         state, metadata = {}, {}
-    if metadata and metadata["trained_for"] != _trained_for(config, name):
-        log.warning("sensor %s: its config has changed, so it will be trained again", name)
-        metadata = {}
     until, closed_at = now and now - config.sensors[name].period, metadata.get("closed_at")
     set_back = None not in (now, closed_at) and closed_at > now  # type: ignore[operator]
     if now and closed_at is not None and not (set_back or to_rebuild):
@@ -42,17 +44,20 @@ def load_sensor(
     sensor = _with_history(config, name, store, trainer, until)
     if metadata:
         sensor.restore(state, metadata, clock_set_back=set_back)
-    sensor.number_versions_after(max(files.versions(), default=0))
+    numbers = (number for each in (files, *superseded(store.folder, name)) for number in each.versions())
+    sensor.number_versions_after(max(numbers, default=0))
     return sensor
 
 
 def save_sensor(config: Config, sensor: Sensor, store: Store) -> None:
-    """Save what the sensor has learned, and log the jobs that have ended."""
+    """Save what the sensor has learned, and log the jobs that have ended. Another config's model is kept."""
 
     def save(snapshot: Snapshot) -> None:
         networks = {version: network.to_bytes() for version, network in snapshot.networks.items()}
-        metadata = {"trained_for": _trained_for(config, sensor.name), **snapshot.metadata}
-        ModelFiles(store.folder, sensor.name).save(networks, snapshot.state, metadata, snapshot.kept)
+        files, wanted = ModelFiles(store.folder, sensor.name), trained_for(config, sensor.name, store.bases)
+        if (saved := files.metadata()) and not fits(saved, wanted) and is_trained(saved):
+            supersede(store, sensor.name)
+        files.save(networks, snapshot.state, {"trained_for": wanted, **snapshot.metadata}, snapshot.kept)
         with store.transaction():
             for job in snapshot.jobs:
                 detail = {"outcome": job.outcome, "version": job.version, "why": job.why}
@@ -93,20 +98,3 @@ def _with_history(config: Config, name: str, store: Store, trainer: Trainer, unt
         if whole or len(sensor.training_rows()) == MEMORY:
             return sensor
         span *= 4
-
-
-def _trained_for(config: Config, name: str) -> dict[str, Any]:
-    """The settings that a model is good for, and no others."""
-    settings = config.sensors[name]
-    meters = (settings.target, *settings.inputs)
-    control = settings.control and settings.control.model_dump(
-        mode="json", include={"input", "direction", "gain", "dead_time", "lag"}
-    )
-    return {
-        **settings.model_dump(mode="json", include={"model", "period", "horizon", "blend"}),
-        "meters": [
-            [tag, config.tags[tag].unit, config.tags[tag].scale, config.tags[tag].offset] for tag in meters
-        ],
-        "network": settings.network.model_dump(mode="json", exclude_defaults=True),
-        "control": control,
-    }

@@ -84,6 +84,11 @@ class Forecasts:
             names.append(name)
         return names[1:]
 
+    def remove_after(self, time: int) -> None:
+        spans = [(sensor, time, LATEST) for sensor in self.sensors()]
+        self._database.executemany(f"DELETE FROM forecasts WHERE {_SPAN}", spans)
+        self._database.execute("DELETE FROM paths WHERE issued_at > ?", (time,))
+
     def prune(self, before: int, paths_before: int) -> None:
         with transaction(self._database):
             spans = [(sensor, EARLIEST, before - 1) for sensor in self.sensors()]

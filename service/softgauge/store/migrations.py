@@ -17,6 +17,20 @@ FORMAT = 2
 DATABASE_STEPS = {
     2: """
         ALTER TABLE forecasts RENAME COLUMN facts TO details;
+        CREATE TABLE imports (id INTEGER PRIMARY KEY AUTOINCREMENT, detail BLOB NOT NULL);
+        CREATE TABLE imported (
+            import INTEGER NOT NULL, tag INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+            added BLOB NOT NULL, displaced BLOB NOT NULL
+        );
+        CREATE INDEX imported_by_tag ON imported (tag, last);
+        CREATE TABLE hours (hour INTEGER PRIMARY KEY);
+        -- A chunk that spans over two days may hold a gap, so only its ends count.
+        WITH RECURSIVE spans (hour, last) AS (
+            SELECT first / 3600000, last / 3600000 FROM chunks
+            UNION SELECT CASE WHEN last - hour > 48 THEN last ELSE hour + 1 END, last
+            FROM spans WHERE hour < last
+        )
+        INSERT INTO hours SELECT hour FROM spans UNION SELECT time / 3600000 FROM journal;
     """,
 }
 """The SQL that makes each format from the one before it. It runs in one transaction."""

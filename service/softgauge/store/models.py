@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
@@ -22,6 +22,12 @@ class ModelFiles:
 
     def __init__(self, state_dir: Path, sensor: str) -> None:
         self.folder = state_dir / "sensors" / sensor
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        files = cls.__new__(cls)
+        files.folder = folder
+        return files
 
     def network(self, version: int) -> Path:
         return self.folder / f"network-{version}.safetensors"
@@ -43,6 +49,19 @@ class ModelFiles:
             self.network(version).unlink()
         for draft in self.folder.glob("partial*"):  # left by a process that was killed
             draft.unlink()
+
+    def metadata(self) -> dict[str, Any]:
+        """Glance at the checkpoint's metadata. It is empty if there is none that can be read."""
+        try:
+            with safe_open(self.folder / CHECKPOINT, "numpy") as file:
+                return dict(json.loads(file.metadata()["facts"]))
+        except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+            return {}
+
+    def pinned(self) -> int:
+        """Give the version that is pinned, or 0."""
+        versions = self.metadata().get("versions", {})
+        return int(versions["serving"]) if versions.get("pinned") else 0
 
     def load(self) -> tuple[State, dict[str, Any]] | None:
         path = self.folder / CHECKPOINT

@@ -1,7 +1,8 @@
 """The state folder as a whole, which one process at a time may write."""
 
 import sqlite3
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,9 @@ from softgauge.maintenance import OPEN, MaintenanceEvent
 from softgauge.store.audit import Audit
 from softgauge.store.database import connect, error_for, transaction
 from softgauge.store.forecasts import Forecasts
+from softgauge.store.hours import Hours
+from softgauge.store.imports import Imports
+from softgauge.store.local_disk import require_local
 from softgauge.store.readings import Readings
 from softgauge_connectors.errors import InputError
 
@@ -26,11 +30,20 @@ class FolderInUse(InputError):
 
 def claim(folder: Path) -> AbstractContextManager[object]:
     """Take the folder's lock, which the system releases if the process dies."""
+    require_local(folder)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         return FileLock(folder / "lock", thread_local=False).acquire(blocking=False)
     except Timeout:
         raise FolderInUse(f"{folder} is in use by another softgauge process; stop that one first") from None
+
+
+def in_use(folder: Path) -> bool:
+    try:
+        with claim(folder) if folder.exists() else nullcontext():
+            return False
+    except FolderInUse:
+        return True
 
 
 class Store:
@@ -43,9 +56,12 @@ class Store:
                 opened.enter_context(claim(folder))
             self._database = opened.enter_context(closing(connect(folder / DATABASE, write=write)))
             self._opened = opened.pop_all()
-        self.readings = Readings(self._database)
+        self.hours, self.imports = Hours(self._database), Imports(self._database)
+        self.readings = Readings(self._database, self.hours, self.imports)
         self.forecasts = Forecasts(self._database)
         self.audit = Audit(self._database)
+        self.bases: Mapping[str, list[Any]] = {}
+        """What models know each tag by, once a config has taken the folder over. See `scales.py`."""
 
     def __enter__(self) -> Self:
         return self
@@ -88,9 +104,24 @@ class Store:
     def remove_event(self, number: int) -> None:
         self._database.execute("DELETE FROM marks WHERE id = ?", (number,))
 
-    def add_event(self, mark: MaintenanceEvent) -> None:
-        self._database.execute("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?)", astuple(mark))
+    def add_event(self, mark: MaintenanceEvent) -> int:
+        """Give its id."""
+        return (
+            self._database.execute("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?)", astuple(mark)).lastrowid
+            or 0
+        )
 
     def end_outage(self, tag: str, at: int) -> None:
         query = "UPDATE marks SET until = ? WHERE kind = 'outage' AND subject = ? AND until = ?"
         self._database.execute(query, (at, tag, OPEN))
+
+    def pull_back_outages(self, now: int) -> bool:
+        """Date the outages that go on no later than `now`, so that a clock set back ends none."""
+        ahead = self.execute("SELECT id FROM marks WHERE until = ? AND start > ?", OPEN, now + 1)
+        for (number,) in ahead:
+            self.execute("UPDATE marks SET start = ? WHERE id = ?", now + 1, number)
+        return bool(ahead)
+
+    def execute(self, query: str, *values: object) -> list[Any]:
+        """Run SQL for another module of this package."""
+        return self._database.execute(query, values).fetchall()
