@@ -192,6 +192,8 @@ def test_a_table_from_a_spreadsheet_is_read(tmp_path):
         ("a,r,1,1,1,5", "more cells"),
         ("a,r,1,thin,5", "line 2: thickness_mm"),
         ("a,r,,1.1,5", "pellet is empty"),
+        (",,,inch,%\na,r,1,1.1,5", "line 2.*not 'inch'"),
+        ("a,r,1,1.1,5\n,r,2,1.1,10", "line 3: scan is empty"),
     ],
 )
 def test_a_faulty_table_gets_its_cause(tmp_path, rows, cause):
@@ -200,7 +202,29 @@ def test_a_faulty_table_gets_its_cause(tmp_path, rows, cause):
         read_table(tmp_path / "t.csv")
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ",,,mm,%\nmean.txt,r,1,1.1,5",
+        "-,-,-,[µm],(wt %)\nmean.txt,r,1,1100,5",
+        "mean.txt,r,1,1.1,5\nTotal,,,1.1,5",
+        "mean.txt,r,1,1.1,5\n,,Average:,1.1,5",
+    ],
+)
+def test_a_row_of_units_or_a_total_is_no_scan(tmp_path, rows):
+    (tmp_path / "t.csv").write_text(f"scan,reference,pellet,thickness,gangue\n{rows}\n", "utf-8")
+    (row,) = read_table(tmp_path / "t.csv")
+    assert (row.scan, row.thickness_mm) == (str(tmp_path / "mean.txt"), pytest.approx(1.1))
+
+
+def test_a_teraview_project_is_named(tmp_path):
+    with h5py.File(tmp_path / "a.tprj", "w") as file:
+        file.create_group("TerapulseDocument/Measurements/Spectra Data")
+    with pytest.raises(InputError, match="TeraView project; convert"):
+        read_scan(tmp_path / "a.tprj")
+
+
 def test_a_name_in_the_constants_stays_text(tmp_path):
-    write_constants(tmp_path / "c.csv", [('=a,"b"', np.ones((2, 6))), ("c", np.zeros((1, 6)))])
+    write_constants(tmp_path / "c.csv", [('=a,"b"', np.ones((2, 8))), ("c", np.zeros((1, 8)))], several=True)
     rows = list(csv.DictReader((tmp_path / "c.csv").read_text().splitlines()))
     assert [(row["scan"], float(row["n"])) for row in rows] == [('\'=a,"b"', 1)] * 2 + [("c", 0)]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from softgauge_connectors.spectrometer import Scan, read_scan
 from softgauge_models.errors import DataError
 from softgauge_models.thz.constants import Slab, optical_constants
-from tests.models.thz_slabs import beam, through
+from tests.models.thz_slabs import LIGHT, beam, through
 
 AIR = beam()
 PELLET = through(AIR, 1.6, 10, 1.1)
@@ -37,8 +37,9 @@ def test_real_scans_agree_with_thzpy_and_refuse_a_thickness_in_another_unit(data
     assert rows
     for row in rows:
         sample, reference = (read_scan(f"{data}/thz/{row[key]}") for key in ("sample", "reference"))
-        found = constants(sample, reference, float(row["thickness_mm"]))
-        n, alpha = (np.interp(float(row["f_THz"]), found.frequency, y) for y in found.table.T[[1, 3]])
+        table = constants(sample, reference, float(row["thickness_mm"])).table.T
+        n, alpha = (np.interp(float(row["f_THz"]), table[0], y) for y in table[[1, 3]])
+        assert table[3].min() >= 0
         assert n == pytest.approx(float(row["n"]), abs=0.005), row
         assert alpha == pytest.approx(float(row["alpha_per_cm"]), rel=0.05, abs=0.5), row
         for other_unit in (1000, 1 / 10, 1 / 25.4, 1 / 1000):
@@ -100,6 +101,26 @@ def test_the_band_ends_where_noise_takes_over():
     assert noisy.index.real == pytest.approx(1.6, abs=0.02)
 
 
+@pytest.mark.parametrize("thickness", [0.02, 0.1, 0.4])
+def test_the_uncertainty_is_that_of_real_repeated_scans(data, thickness):
+    scans = [read_scan(path) for path in sorted((data / "thz" / "air-repeats").glob("*.thz"))]
+    misses = []
+    for one, other in zip(scans[:25], scans[25:], strict=True):
+        found = constants(through(one, 2, 20, thickness), other, thickness)
+        band = (found.frequency > 0.4) & (found.frequency < 1.5)
+        miss = found.index - (2 + 20j * found.frequency * LIGHT / (40 * np.pi))
+        misses.append((np.array([miss.real, miss.imag]) / found.uncertainty)[:, band])
+    assert np.sqrt(np.mean(np.hstack(misses) ** 2, axis=1)) == pytest.approx([1, 1], abs=0.4)
+
+
+def test_a_thin_film_has_its_own_n_and_no_negative_absorption():
+    film = through(AIR, 1.7, 20, 0.02)
+    found = constants(replace(film, field=1.06 * film.field), thickness=0.02)
+    assert found.alpha_per_cm.min() < -30 and found.table[:, 3].min() == 0
+    assert found.frequency[0] < 0.5 < found.table[0, 0]
+    assert constants(film, thickness=0.02).mean_index[0] == pytest.approx(1.7, abs=0.005)
+
+
 def test_the_published_formulas_count_reflection_as_absorption():
     excess = constants(PELLET, published=True).alpha_per_cm - constants(PELLET).alpha_per_cm
     assert excess == pytest.approx(2 / 0.11 * np.log(2.6**2 / 6.4), abs=0.02)
@@ -109,6 +130,10 @@ def test_a_result_does_not_depend_on_its_batch():
     slabs = [Slab(through(AIR, 2, 5, d), AIR, d) for d in np.geomspace(0.1, 3, 12)] * 3
     for slab, found in zip(slabs, optical_constants(slabs), strict=True):
         np.testing.assert_allclose(found.table, optical_constants([slab])[0].table, atol=1e-9)
+
+
+def mirrored(scan):
+    return replace(scan, field=scan.field[::-1])
 
 
 NOISE = np.random.default_rng(0).normal(size=len(AIR.time))
@@ -122,6 +147,8 @@ FREQUENCY = np.fft.rfftfreq(len(AIR.time), 0.05)
         (AIR, PELLET, 1.1, "swapped"),
         (AIR, through(AIR, 1.5, 0, 0.1), 0.1, "swapped"),
         (AIR, AIR, 1.1, "same scan"),
+        (mirrored(PELLET), mirrored(AIR), 1.1, "runs? backwards"),
+        (mirrored(AIR), mirrored(PELLET), 1.1, "runs? backwards"),
         (Scan("s", FREQUENCY, SPECTRUM), AIR, 1.1, "spectrum"),
         (Scan("s", FREQUENCY, 20 * np.log10(SPECTRUM)), AIR, 1.1, "spectrum"),
         (Scan("s", 1000 * FREQUENCY, SPECTRUM), AIR, 1.1, "spectrum"),

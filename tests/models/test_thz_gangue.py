@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.optimize import nnls
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.svm import SVR
 
-from softgauge_connectors.spectrometer import Scan, read_scan
+from softgauge_connectors.spectrometer import read_scan
 from softgauge_models.errors import DataError
 from softgauge_models.thz import simulation
 from softgauge_models.thz.calibrating import calibrate
@@ -23,23 +22,10 @@ from softgauge_models.thz.mixing import Mixture, Physics, permittivity_of
 from softgauge_models.thz.network import backward, forward
 from softgauge_models.thz.pellets import Pellets
 from softgauge_models.thz.regressors import MODELS, predict, standardised
+from tests.models.thz_pressed import estimates, pressed
 from tests.models.thz_slabs import LIGHT, beam, through
 
-PHYSICS = Physics()
-
-
-@cache
-def pressed(seed=1, pellets=4, scans=2, contents=simulation.CONTENTS, thickness_error=1.0):
-    made = list(simulation.simulate(contents, pellets, scans, seed))
-    slabs = [
-        Slab(Scan("s", simulation.TIME, field), Scan("r", simulation.TIME, each.reference), thickness)
-        for each in made
-        for thickness in [each.thickness_mm * thickness_error]
-        for field in each.scans
-    ]
-    features = np.array([features_of(found) for found in optical_constants(slabs)])
-    gangue = np.repeat([each.gangue for each in made], scans).astype(float)
-    return Pellets(features, gangue, np.repeat(np.arange(len(made)), scans))
+PHYSICS, PUBLISHED = Physics(), Physics(published=True)
 
 
 def test_features_are_those_of_the_slab_whatever_the_gain():
@@ -93,26 +79,29 @@ def test_the_ends_of_the_law_are_found_with_or_without_pure_pellets(contents):
     truth = Mixture(np.full(3, 2.2 + 0.03j), np.full(3, 0.2 + 0.01j), 0.8)
     permittivity = truth.permittivity(np.array(contents))[0]
     features = np.hstack([np.zeros((3, 14)), permittivity.real, permittivity.imag])
-    found = Mixture.fit(Pellets(features, np.array(contents), np.arange(3)), 0.8)
+    found = Mixture.fit(
+        Pellets(features, np.empty((3, 0)), np.ones(3), np.array(contents), np.arange(3)), 0.8
+    )
     np.testing.assert_allclose([found.coal, found.contrast], [truth.coal, truth.contrast], rtol=1e-4)
 
 
 @pytest.mark.parametrize("relu", [False, True])
-def test_training_follows_the_gradient_of_the_scaled_loss(relu):
+def test_training_follows_the_gradient_of_the_papers_loss(relu):
     random, mixtures = np.random.default_rng(0), pressed().mixtures
     mean, spread = mixtures.gangue.mean(), mixtures.gangue.std()
     inputs, targets = random.normal(size=(len(mixtures.gangue), 4)), (mixtures.gangue - mean) / spread
     layers = [random.normal(0, 0.4, shape) for shape in ((5, 3), (4, 2), (3, 1))]
-    law, measured = Mixture.fit(pressed(), PHYSICS.volume_ratio), permittivity_of(mixtures.features)
+    law, measured = Mixture.fit(pressed(), 1), permittivity_of(mixtures.features)
 
     def loss():
         outputs = forward(layers, inputs, relu)[-1][:, 0]
         miss = law.permittivity(mean + spread * outputs)[0] - measured
-        physics = miss.real**2 / measured.real.var(axis=0) + miss.imag**2 / measured.imag.var(axis=0)
-        return np.mean((outputs - targets) ** 2) + 0.1 * physics.mean()
+        return np.mean((outputs - targets) ** 2) + 500 * np.mean(np.abs(miss) ** 2) / spread**2
 
     signals, gradients = forward(layers, inputs, relu), [np.empty_like(layer) for layer in layers]
-    slope = pinn_slope(LabelledMixtures(pressed(), mixtures, inputs, targets, PHYSICS, 0))
+    slope = pinn_slope(
+        LabelledMixtures(pressed(), mixtures, inputs, targets, replace(PUBLISHED, weight=500), 0)
+    )
     backward(layers, signals, slope(signals[-1][:, 0], np.arange(len(inputs))), relu, gradients)
     for layer, gradient in zip(layers, gradients, strict=True):
         for place in np.ndindex(layer.shape):
@@ -121,13 +110,12 @@ def test_training_follows_the_gradient_of_the_scaled_loss(relu):
             assert gradient[place] == pytest.approx((loss() - before) / 1e-7, abs=1e-4)
 
 
-def test_the_physics_acts_only_once_it_is_scaled():
-    plain, published, scaled = (
-        predict("emt-pinn", fit("emt-pinn", pressed(), physics, 0), pressed().mixtures.features)
-        for physics in (Physics(weight=0), Physics(published=True), PHYSICS)
+def test_the_papers_physics_loss_moves_next_to_nothing():
+    plain, published = (
+        predict("emt-pinn", fit("emt-pinn", pressed(), physics, 0), pressed().mixtures)
+        for physics in (replace(PUBLISHED, weight=0), PUBLISHED)
     )
-    assert np.abs(published - plain).max() < 0.01
-    assert np.abs(scaled - plain).max() > 0.2
+    assert 0 < np.abs(published - plain).max() < 0.01
 
 
 @pytest.mark.parametrize(
@@ -135,9 +123,9 @@ def test_the_physics_acts_only_once_it_is_scaled():
     [("rf", RandomForestRegressor(min_samples_leaf=4, random_state=0)), ("svr", SVR(C=10, gamma=0.1))],
 )
 def test_stored_arrays_predict_as_scikit_learn_does(model, library):
-    state, mixtures, new = fit(model, pressed(), PHYSICS, 0), pressed().mixtures, pressed(2).features
+    state, mixtures, new = fit(model, pressed(), PHYSICS, 0), pressed().mixtures, pressed(2)
     expected = library.fit(standardised(state, mixtures.features), mixtures.gangue).predict(
-        standardised(state, new)
+        standardised(state, new.features)
     )
     assert predict(model, state, new) == pytest.approx(expected)
 
@@ -156,7 +144,8 @@ def test_a_held_out_pellet_teaches_nothing_about_its_fold(model):
     held = next(pellets.folds(0))
     spoilt = pellets.pellet == pellets.pellet[held][0]
     assert pellets.gangue[spoilt][0] == 0
-    changed = replace(pellets, features=np.where(spoilt[:, None], 2 * pellets.features, pellets.features))
+    factor = np.where(spoilt, 1.1, 1)[:, None]
+    changed = replace(pellets, features=factor * pellets.features, spectra=factor * pellets.spectra)
     before, after = (cross_validate(model, each, PHYSICS, 0).predicted for each in (pellets, changed))
     others = (held & ~spoilt)[~pellets.pure_gangue]
     np.testing.assert_array_equal(before[others], after[others])
@@ -165,7 +154,7 @@ def test_a_held_out_pellet_teaches_nothing_about_its_fold(model):
 
 def test_repeating_scans_makes_no_correlation_more_significant():
     once = pressed().mixtures
-    thrice = Pellets(*(np.repeat(column, 3, axis=0) for column in (once.features, once.gangue, once.pellet)))
+    thrice = Pellets(*(np.repeat(column, 3, axis=0) for column in vars(once).values()))
     (r, p), (_, again) = correlations(once), correlations(thrice)
     assert r[list(FEATURES).index("C3"), -1] > 0.8
     assert again[:-1, -1] == pytest.approx(p[:-1, -1], rel=1e-6)
@@ -175,19 +164,16 @@ def test_repeating_scans_makes_no_correlation_more_significant():
 def test_every_model_measures_new_pellets_after_being_stored(model):
     made = calibrate(model, pressed(), PHYSICS, 0, simulated=True)
     loaded, new = Calibration.from_bytes("file", made.to_bytes()), pressed(2, 15, 1).mixtures
-    estimates = [loaded.estimate(row) for row in new.features]
-    assert estimates[0].value == pytest.approx(made.estimate(new.features[0]).value)
-    assert loaded.facts == made.facts
-    assert np.mean([abs(each.value - truth) for each, truth in zip(estimates, new.gangue, strict=True)]) < 5
+    found = estimates(loaded, new)
+    assert found[0] == estimates(made, new)[0] and loaded.facts == made.facts
+    assert np.mean(np.abs([each.value for each in found] - new.gangue)) < 5
     assert (
-        np.mean(
-            [each.lower <= truth <= each.upper for each, truth in zip(estimates, new.gangue, strict=True)]
-        )
+        np.mean([each.lower <= truth <= each.upper for each, truth in zip(found, new.gangue, strict=True)])
         > 0.8
     )
-    assert np.mean([each.unlike for each in estimates]) < 0.1
-    for strange in (pressed(3, 3, 1, (60, 100)), pressed(3, 3, 1, (15,), thickness_error=0.85)):
-        assert all(loaded.estimate(row).unlike for row in strange.features)
+    assert np.mean([each.unlike for each in found]) < 0.1
+    for strange in (pressed(3, 3, 1, (40, 60, 100)), pressed(3, 3, 1, (15,), thickness_error=0.8)):
+        assert all(each.unlike for each in estimates(loaded, strange))
 
 
 def test_labels_that_mean_nothing_give_no_calibration():
@@ -204,9 +190,12 @@ def test_too_few_pellets_give_no_calibration():
 def test_a_calibration_of_format_1_still_measures():
     """The file is `thz calibrate` of `thz simulate`, both with their defaults. Never make it anew."""
     stored = Calibration.from_bytes("file", Path(__file__).with_name("thz_format_1.safetensors").read_bytes())
-    estimates = [stored.estimate(row) for row in pressed(3, 10, 1, (15,)).features]
-    assert np.mean([each.value for each in estimates]) == pytest.approx(15, abs=3)
-    assert stored.facts.simulated and sum(each.unlike for each in estimates) <= 1
+    inside, beyond = (estimates(stored, pressed(3, 10, 1, (gangue,))) for gangue in (15, 40))
+    assert [each.value for each in inside[:3]] == pytest.approx(
+        [12.9694, 15.7822, 18.0374], abs=1e-4
+    )  # as 0.1.0 gave
+    assert stored.facts.simulated and sum(each.unlike or each.may_saturate for each in inside) <= 1
+    assert max(each.value for each in beyond) < 35 and all(each.may_saturate for each in beyond)
 
 
 def test_a_damaged_or_newer_calibration_is_refused():
@@ -215,4 +204,4 @@ def test_a_damaged_or_newer_calibration_is_refused():
         with pytest.raises(DataError, match="damaged"):
             Calibration.from_bytes("file", damaged)
     with pytest.raises(DataError, match="newer"):
-        Calibration.from_bytes("file", content.replace(b'"format": 1', b'"format": 9'))
+        Calibration.from_bytes("file", content.replace(b'"format": 2', b'"format": 9'))

@@ -20,6 +20,7 @@ calibration = "real.cal"
 reference = "scans/air.txt"
 watch = "scans"
 settle = "100ms"
+repeat_mark = "_s"
 valid_for = "10min"
 
 [gauges.trial]
@@ -89,7 +90,20 @@ def test_an_uploaded_scan_becomes_a_reading_that_is_good_only_if_it_can_be_trust
         upload(scan(lab, 15))
         assert upload(scan(lab, 100)).json()["reasons"] == ["unlike_calibration"]
         assert inputs_at(14)["gangue"] is None
-    assert stored(tmp_path, "gangue").good.tolist() == [True, True, False]
+
+        sent = [
+            (1, {"file": "a_s1.txt"}),
+            (2, {"file": "a_s2.txt"}),
+            (2, {"pellet": "a.txt"}),
+            (2, {"pellet": "b"}),
+        ]
+        one, two, again, other = (
+            upload(scan(lab, 15, number), params=query).json() for number, query in sent
+        )
+        assert [each["scans"] for each in (one, two, again, other)] == [1, 2, 2, 1]
+        assert two["upper"] - two["lower"] < one["upper"] - one["lower"]
+        assert upload(scan(lab, 0), params={"pellet": "b"}).json()["reasons"] == ["repeats_differ"]
+    assert stored(tmp_path, "gangue").good.tolist() == [True, True, False, *[True] * 4, False]
 
 
 def test_each_watched_file_is_measured_once_when_whole_and_fresh(lab, tmp_path):

@@ -19,6 +19,10 @@ _UNIT = re.compile(rf"(?<![a-z])({'|'.join(MM_PER_UNIT)})(?![a-z])")
 def parse_dotthz(name: str, file: BinaryIO, selector: str, empty_beam: bool) -> Scan:
     try:
         with h5py.File(file, "r") as root:
+            if "TerapulseDocument" in root:
+                raise InputError(
+                    f"{name} is a TeraView project; convert it to dotTHz with CaTx, or export it as text"
+                )
             measurement, _, dataset = selector.replace("\\", "/").strip("/").partition("/")
             if not measurement:
                 measurement = _only_measurement(name, root)

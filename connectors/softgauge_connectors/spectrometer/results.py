@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from softgauge_connectors.spreadsheet import defuse
 
-_COLUMNS = b"frequency_thz,n,k,alpha_per_cm,eps_real,eps_imag"
+_COLUMNS = b"frequency_thz,n,k,alpha_per_cm,eps_real,eps_imag,n_sd,alpha_sd_per_cm"
 
 
-def write_constants(path: Path, tables: Sequence[tuple[str, NDArray[np.float64]]]) -> None:
-    """Write each scan's rows of the six columns. With several scans, a seventh holds the scan's name."""
-    several = len(tables) > 1
+def write_constants(path: Path, tables: Sequence[tuple[str, NDArray[np.float64]]], several: bool) -> None:
+    """Write each scan's rows. With `several` scans, a last column holds the scan's name."""
     parts = [_COLUMNS + b",scan" * several + b"\n"]
     for name, rows in tables:
         end = (b"," + _cell(name)) * several + b"\n"

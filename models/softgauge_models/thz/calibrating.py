@@ -1,14 +1,13 @@
-"""Make a calibration. Its interval and its limit of likeness both come from pellets that were held out."""
-
-import math
+"""Make a calibration. Its interval and its limits of likeness all come from pellets that were held out."""
 
 import numpy as np
 
 from softgauge_models.arrays import Floats
 from softgauge_models.errors import DataError
 from softgauge_models.thz.calibration import Calibration, Facts
-from softgauge_models.thz.evaluation import cross_validate
+from softgauge_models.thz.evaluation import Validation, cross_validate
 from softgauge_models.thz.fitting import fit
+from softgauge_models.thz.law_fitting import LEAST_REPEATS, fit_law
 from softgauge_models.thz.mixing import Physics
 from softgauge_models.thz.pellets import Pellets
 
@@ -22,16 +21,17 @@ def calibrate(model: str, pellets: Pellets, physics: Physics, seed: int, *, simu
     pellets.check()
     mixtures = pellets.mixtures
     validation = cross_validate(model, pellets, physics, seed)
-    misses = np.abs(validation.predicted - validation.truth)
-    rmse = float(np.sqrt(np.mean(misses**2)))
+    rmse = validation.rmse
     if rmse >= mixtures.gangue.std():
         raise DataError(
             f"{model} misses held-out pellets by {rmse:.1f} % (RMSE), which is no better than guessing their "
             "mean; check the table's labels and thicknesses"
         )
-    # The conformal rank counts pellets, not scans: a pellet's scans share most of their error.
-    level = math.ceil(_COVERAGE * (mixtures.count + 1)) / mixtures.count
-    distances = np.concatenate([_distances(mixtures[~held], mixtures[held]) for held in mixtures.folds(seed)])
+    folds = [(pellets[~held], pellets[held]) for held in pellets.folds(seed)]
+    distances = np.concatenate([_distances(known.mixtures, new) for known, new in folds])
+    misfits = np.concatenate(
+        [fit_law(known, physics.volume_ratio).invert(new).misfit for known, new in folds]
+    )
     facts = Facts(
         model,
         simulated,
@@ -39,13 +39,33 @@ def calibrate(model: str, pellets: Pellets, physics: Physics, seed: int, *, simu
         lowest=float(mixtures.gangue.min()),
         highest=float(mixtures.gangue.max()),
         rmse=rmse,
-        half_width=float(np.quantile(misses, min(level, 1), method="higher")),
-        # A quantile, so that one spoilt scan in the table cannot throw the limit wide open.
-        farthest=_DISTANCE_MARGIN * float(np.quantile(distances, 0.95)),
+        half_width=_half_width(validation, mixtures.count),
+        farthest=_limit(distances),
+        scatter=_scatter(validation, mixtures),
+        worst_misfit=_limit(misfits),
+        margin=_half_width(cross_validate("mixing-law", pellets, physics, seed), mixtures.count),
     )
-    return Calibration(
-        facts, fit(model, pellets, physics, seed) | {"whitening": _whitening(mixtures.features)}
-    )
+    state = fit("mixing-law", pellets, physics, seed) | fit(model, pellets, physics, seed)
+    centre = mixtures.features.mean(axis=0)
+    return Calibration(facts, state | {"centre": centre, "whitening": _whitening(mixtures.features)})
+
+
+def _half_width(validation: Validation, pellets: int) -> float:
+    """The conformal level counts pellets, not scans: a pellet's scans share most of their error."""
+    level = min(_COVERAGE * (pellets + 1) / pellets, 1)
+    return float(np.quantile(np.abs(validation.predicted - validation.truth), level, method="higher"))
+
+
+def _limit(held_out: Floats) -> float:
+    """A quantile, so that one spoilt scan in the table cannot throw the limit wide open."""
+    return _DISTANCE_MARGIN * float(np.quantile(held_out, 0.95))
+
+
+def _scatter(validation: Validation, mixtures: Pellets) -> float:
+    own = [validation.predicted[mixtures.pellet == name] for name in np.unique(mixtures.pellet)]
+    freedom = len(mixtures.pellet) - len(own)
+    squares = sum(len(values) * values.var() for values in own)
+    return float(np.sqrt(squares / freedom)) if freedom >= LEAST_REPEATS else 0.0
 
 
 def _whitening(features: Floats) -> Floats:

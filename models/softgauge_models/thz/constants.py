@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softgauge_models.arrays import Floats
+from softgauge_models.arrays import Bools, Floats
 from softgauge_models.thz.plausibility import MOST_INDEX, check_delay, check_loss, check_thickness
 from softgauge_models.thz.pulse import Pulse, Waveform, find_pulse
 from softgauge_models.thz.slab import Complexes, single_pass_index, solve_index
 from softgauge_models.thz.transmission import (
+    DELAY_DRIFT_PS,
+    GAIN_DRIFT,
     LIGHT_MM_PER_PS,
     Pair,
     padded_length,
@@ -20,6 +22,8 @@ from softgauge_models.thz.transmission import (
 
 _BATCH = 24
 """Scans transformed together: enough to spread NumPy's overhead, and few enough to stay in the cache."""
+_MOST_GAIN = 2.0
+"""How many standard deviations below zero an absorption may come out, and still be noise about zero."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,13 @@ class Slab:
 
 @dataclass(frozen=True)
 class Constants:
-    """One slab at its usable frequencies. `traces` and `amplitudes` hold the sample, then the reference."""
+    """One slab, where it is above the noise. `traces` and `amplitudes` hold sample, then reference."""
 
     pair: Pair
     frequency: Floats
     index: Complexes
+    uncertainty: Floats
+    """The standard deviations of n, and of k, from noise and drift. The thickness is taken to be exact."""
     time: Floats
     """Of the sample's trace, in ps after the reference's pulse."""
     traces: Floats
@@ -50,14 +56,27 @@ class Constants:
         return self.pair.sample.name
 
     @property
-    def index_of_delay(self) -> float:
-        """One n for the whole band."""
-        return 1 + self.delay * LIGHT_MM_PER_PS / self.pair.thickness_mm
+    def resolution(self) -> float:
+        """The step between frequencies, in THz."""
+        return 1 / (padded_length(self.pair) * self.pair.sample.step)
+
+    @property
+    def physical(self) -> Bools:
+        """Where the slab does not seem to amplify. A shifted focus or a drifting laser can do that."""
+        return np.asarray(self.index.imag >= -_MOST_GAIN * self.uncertainty[1])
+
+    @property
+    def mean_index(self) -> tuple[float, float]:
+        """One n for the whole band, weighted to where it is surest, and its standard deviation."""
+        weight = (self.amplitudes[0] * self.frequency) ** 2
+        return float(weight @ self.index.real / weight.sum()), float(
+            weight @ self.uncertainty[0] / weight.sum()
+        )
 
     @property
     def alpha_per_cm(self) -> Floats:
         """The absorption coefficient of power."""
-        return 40 * np.pi * self.frequency * self.index.imag / LIGHT_MM_PER_PS
+        return self._alpha(self.index.imag)
 
     @property
     def permittivity(self) -> Complexes:
@@ -65,11 +84,18 @@ class Constants:
 
     @property
     def table(self) -> Floats:
-        """A row for each frequency: it, n, k, alpha, and the real and imaginary permittivity."""
-        index, permittivity = self.index, self.permittivity
-        return np.column_stack(
-            [self.frequency, index.real, index.imag, self.alpha_per_cm, permittivity.real, permittivity.imag]
-        )
+        """A row for each physical frequency: it, n, k, alpha, the permittivity, and the sd of n and alpha.
+
+        A k that is below zero by no more than its noise is given as 0.
+        """
+        n, k = self.index.real, self.index.imag.clip(0)
+        values = [self.frequency, n, k, self._alpha(k), n * n - k * k, 2 * n * k]
+        return np.column_stack([*values, self.uncertainty[0], self._alpha(self.uncertainty[1])])[
+            self.physical
+        ]
+
+    def _alpha(self, k: Floats) -> Floats:
+        return 40 * np.pi * self.frequency * k / LIGHT_MM_PER_PS
 
 
 def optical_constants(
@@ -116,7 +142,8 @@ def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:
     amplitudes = np.abs(seen.spectra[:, rows, columns])
     depth = 2 * np.pi * frequency * thickness[rows] / LIGHT_MM_PER_PS
     plain = single_pass_index(np.log(amplitudes[1] / amplitudes[0]), phase, depth)
-    index = solve_index(plain, depth, seen.echoes[:, rows, columns])
+    index, slope = solve_index(plain, depth, seen.echoes[:, rows, columns])
+    uncertainty = _uncertainty(seen.floor[:, rows] / amplitudes, frequency, slope)
 
     ends = np.cumsum(seen.usable.sum(axis=1))
     for row, pair in enumerate(pairs):
@@ -130,8 +157,19 @@ def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:
             pair,
             frequency[kept],
             (plain if published else index)[kept],
+            uncertainty[:, kept],
             seen.time + pair.delay,
             seen.traces[:, row],
             amplitudes[:, kept],
             delay,
         )
+
+
+def _uncertainty(noise: Floats, frequency: Floats, slope: Complexes) -> Floats:
+    """Carry the errors of the transmission's loss and phase to n and k. Both scans have noise, and drift."""
+    variance = (noise[0] ** 2 + noise[1] ** 2) / np.log(4)  # from the median of a Rayleigh distribution
+    loss, phase = variance + 2 * GAIN_DRIFT**2, variance + 2 * (2 * np.pi * DELAY_DRIFT_PS * frequency) ** 2
+    real, imaginary = slope.real**2, slope.imag**2
+    return np.asarray(
+        np.sqrt([loss * real + phase * imaginary, loss * imaginary + phase * real]) / (real + imaginary)
+    )

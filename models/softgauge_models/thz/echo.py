@@ -22,6 +22,8 @@ _HEIGHTS = (0.5, 1.6)
 """Of the echo that the slab's constants foretell."""
 _RAMP_PS, _RAMP_THZ = 2.0, 0.3
 _FOAM_INDEX = 1.3
+MOST_DISAGREEMENT = 0.05
+"""Of an echo's thickness with the stated one. Past it, one of the two is wrong, and nothing says which."""
 _SLIPS = (10, 1000 / 25.4)
 """A misplaced decimal point, and thousandths of an inch."""
 
@@ -74,7 +76,7 @@ def at_echo_thickness(slabs: Sequence[Slab]) -> tuple[list[Constants], list[floa
 
 def check_foam(slab: Slab, found: Constants) -> None:
     """A solid whose thickness is stated many times too large passes for a foam, but for its echo."""
-    if found.index_of_delay > _FOAM_INDEX:
+    if found.mean_index[0] > _FOAM_INDEX:
         return
     for slip in _SLIPS:
         seen = None

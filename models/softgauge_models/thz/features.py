@@ -1,14 +1,18 @@
-"""The paper's 20 features of a scan.
+"""What the models read of a scan: the paper's 20 features, and n and k in bins.
 
-It defines C1 to E3, and only hints at A1 to B5. Those are taken relative to the reference here, so that
-they do not follow the laser's power or the detector's gain.
+The paper defines C1 to E3, and only hints at A1 to B5. Those are taken relative to the reference here, so
+that they do not follow the laser's power or the detector's gain.
 """
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from softgauge_models.arrays import Floats
+from softgauge_models.arrays import Floats, Ints
 from softgauge_models.errors import DataError
 from softgauge_models.thz.constants import Constants
+from softgauge_models.thz.slab import Complexes
 
 FEATURES = {
     "A1": "peak-to-peak field",
@@ -37,6 +41,50 @@ PERMITTIVITY = slice(14, 20)
 
 _BAND = np.linspace(0.4, 1.2, 81)
 _WIDEST_GAP_THZ = 0.06
+BIN_CENTRES_THZ = np.arange(2.5, 18) / 10
+"""Of bins of 0.1 THz. They are part of a calibration's format."""
+_BIN_POINTS = BIN_CENTRES_THZ[:, None] + np.linspace(-0.045, 0.045, 10)
+
+
+@dataclass(frozen=True)
+class Scans:
+    """A row for each scan, or for the mean of several scans of one pellet."""
+
+    features: Floats
+    spectra: Complexes
+    """n + ik in each bin; NaN in one that is not usable."""
+    repeats: Ints
+    """How many scans the row is the mean of."""
+
+    @staticmethod
+    def of(found: Sequence[Constants]) -> "Scans":
+        features = np.array([features_of(each) for each in found])
+        spectra = np.array([spectrum_of(each) for each in found])
+        return Scans(features, spectra, np.ones(len(found), np.int64))
+
+    @staticmethod
+    def joined(parts: Sequence["Scans"]) -> "Scans":
+        columns = zip(*((part.features, part.spectra, part.repeats) for part in parts), strict=True)
+        return Scans(*map(np.concatenate, columns))
+
+    def mean(self) -> "Scans":
+        """Average single scans of one pellet into one row, as the paper does."""
+        return Scans(
+            self.features.mean(axis=0)[None], self.spectra.mean(axis=0)[None], self.repeats.sum()[None]
+        )
+
+
+def side_by_side(spectra: Complexes) -> Floats:
+    """Give each bin two real columns: n, then k."""
+    return np.ascontiguousarray(spectra).view(np.float64)
+
+
+def spectrum_of(constants: Constants) -> Complexes:
+    frequency = constants.frequency
+    after = frequency.searchsorted(_BIN_POINTS).clip(1, len(frequency) - 1)
+    gap = np.maximum(frequency[after], _BIN_POINTS) - np.minimum(frequency[after - 1], _BIN_POINTS)
+    means = np.interp(_BIN_POINTS, frequency, constants.index).mean(axis=1)
+    return np.where(gap.max(axis=1) > _WIDEST_GAP_THZ, complex(np.nan, np.nan), means)
 
 
 def features_of(constants: Constants) -> Floats:

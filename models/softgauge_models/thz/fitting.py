@@ -1,8 +1,8 @@
-"""Fit the paper's five models at the settings of its table 2, and two baselines."""
+"""Fit a model: the default, the paper's five at the settings of its table 2, or a baseline."""
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
@@ -14,6 +14,8 @@ from sklearn.svm import SVR
 
 from softgauge_models.arrays import Floats, Ints
 from softgauge_models.state import State
+from softgauge_models.thz.correction import fit_corrected_law
+from softgauge_models.thz.law_fitting import fit_law
 from softgauge_models.thz.mixing import Mixture, Physics, permittivity_of
 from softgauge_models.thz.network import Layers, Slope, train
 from softgauge_models.thz.pellets import Pellets
@@ -44,6 +46,10 @@ class LabelledMixtures:
 
 def fit(model: str, pellets: Pellets, physics: Physics, seed: int) -> State:
     """Fit one model. Scales and the two ends of the mixing law come from these pellets alone."""
+    if model == "mixing-law":
+        return fit_law(pellets, physics.volume_ratio).state()
+    if model == "emt-pinn" and not physics.published:
+        return fit_corrected_law(pellets, physics, seed)
     mixtures = pellets.mixtures
     state: State = {"centre": mixtures.features.mean(axis=0), "scale": mixtures.features.std(axis=0) + 1e-9}
     targets = (mixtures.gangue - mixtures.gangue.mean()) / (mixtures.gangue.std() + 1e-9)
@@ -83,7 +89,8 @@ def _svr(lesson: LabelledMixtures) -> State:
 def _gpr(lesson: LabelledMixtures) -> State:
     inputs, targets, mixtures = lesson.inputs, lesson.targets, lesson.mixtures
     if len(inputs) > _MOST_GPR_SCANS:
-        inputs, targets = mixtures.pellet_means(inputs), mixtures.pellet_means(targets)
+        means = replace(mixtures, features=inputs, gangue=targets).averaged()
+        inputs, targets = means.features, means.gangue
     kernel = ConstantKernel() * RBF(np.full(inputs.shape[1], 5.0), (0.1, 1e3)) + WhiteKernel(0.1)
     # A length that runs to its bound is how ARD drops a feature, and scikit-learn warns of each.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -104,21 +111,18 @@ def _network(lesson: LabelledMixtures, slope: Slope, relu: bool) -> State:
 
 
 def pinn_slope(lesson: LabelledMixtures) -> Slope:
-    """Differentiate the paper's eq. 9. Each term is divided by the variance of what it compares.
+    """Differentiate the paper's eq. 9, over the labels' variance.
 
-    Unscaled, the labels' variance is about 100 and the permittivity's 0.001, and the physics does nothing.
+    That variance is about 100 and the permittivity's 0.001, so the physics does next to nothing.
     """
     mixture = Mixture.fit(lesson.pellets, lesson.physics.volume_ratio)
     measured = permittivity_of(lesson.mixtures.features)
     mean, spread = lesson.mixtures.gangue.mean(), lesson.mixtures.gangue.std()
-    variances = (measured.real.var(axis=0) + 1e-12, measured.imag.var(axis=0) + 1e-12)
-    real, imaginary = (spread**2, spread**2) if lesson.physics.published else variances
-    weight = lesson.physics.weight * spread / measured.shape[1]
+    weight = lesson.physics.weight / spread / measured.shape[1]
 
     def slope(outputs: Floats, rows: Ints) -> Floats:
         expected, change = mixture.permittivity(mean + spread * outputs)
-        miss = expected - measured[rows]
-        pull = (miss.real * change.real / real + miss.imag * change.imag / imaginary).sum(axis=1)
+        pull = ((expected - measured[rows]) * change.conj()).real.sum(axis=1)
         return np.asarray(2 * (outputs - lesson.targets[rows] + weight * pull))
 
     return slope

@@ -26,7 +26,7 @@ class Physics:
     """Polyethylene's share of a pellet's mass."""
     weight: float = 0.1
     published: bool = False
-    """Put mass fractions into the law and leave both losses unscaled, as the paper does."""
+    """Use the paper's own EMT-PINN, and put mass fractions into the law as it does."""
 
     @property
     def volume_ratio(self) -> float:
@@ -55,7 +55,7 @@ class Mixture:
         """Take the two ends from the pure pellets, or by least squares from all where one kind is missing."""
         pure = (pellets.gangue == 0) | pellets.pure_gangue
         ends = pellets[pure] if len(np.unique(pellets.gangue[pure])) == 2 else pellets
-        share = _by_volume(ends.gangue, volume_ratio)[:, None]
+        share = by_volume(ends.gangue, volume_ratio)[:, None]
         coal, contrast = [], []
         for measured in permittivity_of(ends.features).T[..., None]:
             # Cleared of its fraction, the law is linear in coal and in coal * contrast.
@@ -75,7 +75,7 @@ class Mixture:
     def permittivity(self, gangue: Floats) -> tuple[Complexes, Complexes]:
         """Give the permittivity at each content, shape (contents, 3), and its change for each percent."""
         gangue = gangue[:, None]
-        inverse = 1 / (1 - _by_volume(gangue, self.volume_ratio) * self.contrast)
+        inverse = 1 / (1 - by_volume(gangue, self.volume_ratio) * self.contrast)
         share_slope = 100 * self.volume_ratio / (100 + gangue * (self.volume_ratio - 1)) ** 2
         return self.coal * (3 * inverse - 2), 3 * self.coal * self.contrast * inverse**2 * share_slope
 
@@ -83,9 +83,9 @@ class Mixture:
         """Invert the law, by least squares over the three frequencies."""
         seen = (permittivity - self.coal) / (permittivity + 2 * self.coal)
         share = (seen @ self.contrast.conj()).real / np.sum(np.abs(self.contrast) ** 2)
-        return _by_volume(100 * np.clip(share, -1, 1.5), 1 / self.volume_ratio) * 100
+        return by_volume(100 * np.clip(share, -1, 1.5), 1 / self.volume_ratio) * 100
 
 
-def _by_volume(gangue: Floats, volume_ratio: float) -> Floats:
+def by_volume(gangue: Floats, volume_ratio: float) -> Floats:
     """Turn percent by mass into a fraction by volume. The inverse ratio goes the other way."""
     return gangue * volume_ratio / (100 + gangue * (volume_ratio - 1))

@@ -1,4 +1,4 @@
-"""The paper's 20-20-10-1 network. It has 641 weights, so NumPy trains it sooner than PyTorch loads."""
+"""The paper's network, with hidden layers of 20 and 10. NumPy trains it sooner than PyTorch loads."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -14,7 +14,9 @@ Slope = Callable[[Floats, Ints], Floats]
 
 _HIDDEN = (20, 10)
 _EPOCHS, _BATCH, _RATE = 500, 16, 0.001
-_PATIENCE = 50
+_PATIENCE, _ZERO_PATIENCE = 50, 10
+_CLEARLY_BETTER = 0.85
+"""Of the squared error of putting out nothing. A smaller gain on a few pellets is mostly luck."""
 
 
 def forward(layers: Layers, inputs: Floats, relu: bool) -> list[Floats]:
@@ -35,16 +37,22 @@ def backward(layers: Layers, signals: list[Floats], slope: Floats, relu: bool, g
             delta = delta @ layer[:-1].T * (signal > 0 if relu else 1 - signal * signal)
 
 
-def train(inputs: Floats, targets: Floats, held: Bools, slope: Slope, relu: bool, seed: int) -> Layers:
-    """Run Adam until the error on the `held` rows no longer falls, and give the best epoch's layers."""
+def train(
+    inputs: Floats, targets: Floats, held: Bools, slope: Slope, relu: bool, seed: int, from_zero: bool = False
+) -> Layers:
+    """Run Adam until the error on the `held` rows no longer falls, and give the best epoch's layers.
+
+    A network that starts `from_zero` puts out nothing, and stays so unless an epoch is clearly better.
+    """
     random = np.random.default_rng(seed)
     shapes = [(fan_in + 1, fan_out) for fan_in, fan_out in pairwise((inputs.shape[1], *_HIDDEN, 1))]
     weights, gradient, mean, square = np.zeros((4, sum(rows * columns for rows, columns in shapes)))
     layers, gradients = _views(weights, shapes), _views(gradient, shapes)
-    for layer in layers:
+    for layer in layers[:-1] if from_zero else layers:
         layer[:-1] = random.uniform(-1, 1, layer[:-1].shape) * np.sqrt(6 / sum(layer[:-1].shape))
 
-    best, least, stale, step = weights, np.inf, 0, 0
+    idle = float(np.mean(targets[held] ** 2)) if from_zero else np.inf
+    best, least, stale, step = weights.copy(), idle, 0, 0
     for _ in range(_EPOCHS):
         order = random.permutation(np.flatnonzero(~held))
         for first in range(0, len(order), _BATCH):
@@ -57,9 +65,9 @@ def train(inputs: Floats, targets: Floats, held: Bools, slope: Slope, relu: bool
             weights -= _RATE * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-8)
         error = float(np.mean((forward(layers, inputs[held], relu)[-1][:, 0] - targets[held]) ** 2))
         best, least, stale = (weights.copy(), error, 0) if error < least else (best, least, stale + 1)
-        if stale == _PATIENCE:
+        if stale == (_ZERO_PATIENCE if from_zero else _PATIENCE):
             break
-    return _views(best, shapes)
+    return _views(best if least < _CLEARLY_BETTER * idle else np.zeros_like(best), shapes)
 
 
 def _views(flat: Floats, shapes: list[tuple[int, int]]) -> Layers:

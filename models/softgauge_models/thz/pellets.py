@@ -7,21 +7,21 @@ import numpy as np
 
 from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.errors import DataError
+from softgauge_models.thz.features import Scans
 
 FOLDS = 5
 _LEAST_PELLETS = 2 * FOLDS
 
 
 @dataclass(frozen=True)
-class Pellets:
-    """A row for each scan. As in the paper, pure gangue is never regressed: it only serves the physics."""
+class Pellets(Scans):
+    """Labelled scans. As in the paper, pure gangue is never regressed: it only serves the physics."""
 
-    features: Floats
     gangue: Floats
     pellet: Ints
 
     def __getitem__(self, rows: Bools) -> "Pellets":
-        return Pellets(self.features[rows], self.gangue[rows], self.pellet[rows])
+        return Pellets(*(column[rows] for column in vars(self).values()))
 
     @property
     def pure_gangue(self) -> Bools:
@@ -30,6 +30,11 @@ class Pellets:
     @property
     def mixtures(self) -> "Pellets":
         return self[~self.pure_gangue]
+
+    @property
+    def common_bins(self) -> Bools:
+        """The bins of the spectrum that no scan lacks."""
+        return np.asarray(np.isfinite(self.spectra).all(axis=0))
 
     @property
     def count(self) -> int:
@@ -62,6 +67,8 @@ class Pellets:
         ranks = self.ranks(seed)
         return self[(ranks < 0) | np.isin(ranks, np.rint(np.linspace(0, ranks.max(), count)))]
 
-    def pellet_means(self, values: Floats) -> Floats:
-        """Average rows of values over each pellet's scans."""
-        return np.array([values[self.pellet == name].mean(axis=0) for name in np.unique(self.pellet)])
+    def averaged(self) -> "Pellets":
+        """Give a row for each pellet: the mean of its scans."""
+        names, first = np.unique(self.pellet, return_index=True)
+        means = Scans.joined([self[self.pellet == name].mean() for name in names])
+        return Pellets(**vars(means), gangue=self.gangue[first], pellet=names)

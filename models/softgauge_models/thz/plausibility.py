@@ -4,7 +4,7 @@ import numpy as np
 
 from softgauge_models.arrays import Floats
 from softgauge_models.errors import DataError
-from softgauge_models.thz.transmission import LIGHT_MM_PER_PS, Pair
+from softgauge_models.thz.transmission import BACKWARDS, LIGHT_MM_PER_PS, Pair
 
 _THICKNESS_MM = (0.005, 100.0)
 _LEAST_INDEX, MOST_INDEX = 1.008, 20.0
@@ -27,7 +27,7 @@ def check_delay(pair: Pair, delay: float) -> None:
     if delay < 0.1 and index < 1.2:
         raise DataError(
             f"{pair.sample.name} arrives with its reference {pair.reference.name}; "
-            "they are the same scan or swapped, or no sample was in the beam"
+            "they are the same scan or swapped, no sample was in the beam, or the delay axis runs backwards"
         )
     if not _LEAST_INDEX <= index <= MOST_INDEX:
         raise DataError(
@@ -40,6 +40,11 @@ def check_loss(pair: Pair, frequency: Floats, absorbed: Floats, amplitudes: Floa
     """`absorbed` is the field's loss inside the slab, in nepers, and NaN where no index fits."""
     strong = (amplitudes[1] > 0.1 * amplitudes[1].max()) & (frequency > 0.25)
     if np.count_nonzero(strong & ~(absorbed > -_SLACK)) * (frequency[1] - frequency[0]) >= _GAIN_BAND_THZ:
+        if pair.sample.height > pair.reference.height:
+            raise DataError(
+                f"{pair.sample.name} is stronger than its reference {pair.reference.name}; check that both "
+                f"had the same gain. If they had, {BACKWARDS}, and give the empty beam as the reference"
+            )
         raise DataError(
             f"{pair.sample.name} transmits more than a slab of this delay and a thickness of "
             f"{pair.thickness_mm:g} mm can; check that the thickness's unit is mm, and that the reference "

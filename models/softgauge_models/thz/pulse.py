@@ -51,6 +51,10 @@ class Pulse:
     def arrival(self) -> float:
         return self.start + self.lead
 
+    @property
+    def height(self) -> float:
+        return float(np.ptp(self.field))
+
 
 def find_pulse(waveform: Waveform, step: float | None = None) -> Pulse:
     """Locate the pulse on an even axis of `step` ps, by default the waveform's own.

@@ -6,13 +6,31 @@ import numpy as np
 
 from softgauge_models.arrays import Floats
 from softgauge_models.state import State
+from softgauge_models.thz.features import Scans
+from softgauge_models.thz.law import Inverse, MixingLaw
 from softgauge_models.thz.mixing import Mixture, permittivity_of
 from softgauge_models.thz.network import forward
 
 
-def predict(model: str, state: State, features: Floats) -> Floats:
-    """Give the gangue content of each row of features, unbounded."""
-    return _FORMS[model](state, features)
+def predict(model: str, state: State, scans: Scans) -> Floats:
+    """Give the gangue content of each row, unbounded."""
+    if model == "mixing-law" or (model == "emt-pinn" and "layer0" not in state):
+        return _corrected(state, MixingLaw.from_state(state).invert(scans))
+    return _FORMS[model](state, scans.features)
+
+
+def correction_inputs(inverse: Inverse) -> Floats:
+    """Give what the correcting networks read: the law's content, and what it leaves unexplained."""
+    residuals = np.nan_to_num(inverse.residuals) / np.sqrt(inverse.residuals.shape[1])
+    return np.column_stack([(inverse.gangue - 20) / 10, residuals])
+
+
+def _corrected(state: State, inverse: Inverse) -> Floats:
+    """Add the mean output of the networks, whose layers are stacked. The law alone has none."""
+    stacks = [state[key] for key in sorted(state) if key.startswith("correction")]
+    inputs = correction_inputs(inverse)
+    outputs = [forward(list(layers), inputs, relu=False)[-1][:, 0] for layers in zip(*stacks, strict=True)]
+    return np.asarray(inverse.gangue + (np.mean(outputs, axis=0) if outputs else 0))
 
 
 def standardised(state: State, features: Floats) -> Floats:
@@ -53,4 +71,5 @@ _FORMS: dict[str, Callable[[State, Floats], Floats]] = {
     "pls": _layered,
     "maxwell-garnett": _inversion,
 }
-MODELS = tuple(_FORMS)
+"""The models that read the 20 features. The EMT-PINN here is the paper's own."""
+MODELS = (*_FORMS, "mixing-law")

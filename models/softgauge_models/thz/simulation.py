@@ -12,22 +12,20 @@ import numpy as np
 
 from softgauge_models.arrays import Floats
 from softgauge_models.thz.slab import Complexes, transmitted
-from softgauge_models.thz.transmission import LIGHT_MM_PER_PS
+from softgauge_models.thz.transmission import DELAY_DRIFT_PS, GAIN_DRIFT, LIGHT_MM_PER_PS
 
 CONTENTS = (0, 5, 10, 15, 20, 25, 30, 100)
 TIME = np.arange(1500) / 30
-_FREQUENCY = np.fft.rfftfreq(4096, TIME[1])
+FREQUENCY = np.fft.rfftfreq(4096, TIME[1])
 _PEAK_PS = 16.75
 
-# Fitted to 50 repeated scans of air from the Dodge group's thz-tds-mle data.
-GAIN_DRIFT, DELAY_DRIFT_PS = 0.013, 0.0027
-"""From one scan to the next."""
+# Fitted to the same real scans of air as the drifts.
 ADDITIVE, MULTIPLICATIVE, JITTER_PS = 0.001, 0.018, 0.0019
 """From one point to the next: a share of the empty beam's peak, a share of the field, and in time."""
 
 
 def _index(n: float, alpha_at_1_thz: float, power: float) -> Complexes:
-    return np.asarray(n + 1j * alpha_at_1_thz * _FREQUENCY ** (power - 1) * LIGHT_MM_PER_PS / (40 * np.pi))
+    return np.asarray(n + 1j * alpha_at_1_thz * FREQUENCY ** (power - 1) * LIGHT_MM_PER_PS / (40 * np.pi))
 
 
 _SOLIDS = np.array([_index(1.75, 10, 1.3), _index(2.7, 60, 1.7), _index(1.458, 0.1, 2)])
@@ -59,9 +57,11 @@ def simulate(contents: Sequence[float], pellets: int, scans: int, seed: int) -> 
                 np.clip(gangue + random.normal(0, 0.02) * np.sqrt(gangue * (100 - gangue)), 0, 100) / 100
             )
             index = _pellet_index(in_beam, binder, pores) + _index(0, scattering, 4)
-            depth = 2 * np.pi * _FREQUENCY * random.normal(thickness, 0.002) / LIGHT_MM_PER_PS
-            fields.append(_scan(transmitted(index, depth).conj(), random))
-        yield SimulatedPellet(gangue, round(random.normal(thickness, 0.008), 3), _scan(1, random), fields)
+            depth = 2 * np.pi * FREQUENCY * random.normal(thickness, 0.002) / LIGHT_MM_PER_PS
+            fields.append(noisy_scan(transmitted(index, depth).conj(), random))
+        yield SimulatedPellet(
+            gangue, round(random.normal(thickness, 0.008), 3), noisy_scan(1, random), fields
+        )
 
 
 def _pellet_index(gangue: float, binder: float, pores: float) -> Complexes:
@@ -69,9 +69,9 @@ def _pellet_index(gangue: float, binder: float, pores: float) -> Complexes:
     return np.asarray((pores + (1 - pores) * volumes / volumes.sum() @ _SOLIDS ** (2 / 3)) ** 1.5)
 
 
-def _scan(passed: Complexes | float, random: np.random.Generator) -> Floats:
-    beam = _FREQUENCY**2 * np.exp(-_FREQUENCY / 0.4 - (_FREQUENCY / 3) ** 2 + 0.6j)
-    late = np.exp(-2j * np.pi * _FREQUENCY * random.normal(_PEAK_PS, DELAY_DRIFT_PS))
+def noisy_scan(passed: Complexes | float, random: np.random.Generator) -> Floats:
+    beam = FREQUENCY**2 * np.exp(-FREQUENCY / 0.4 - (FREQUENCY / 3) ** 2 + 0.6j)
+    late = np.exp(-2j * np.pi * FREQUENCY * random.normal(_PEAK_PS, DELAY_DRIFT_PS))
     gain = random.normal(1, GAIN_DRIFT) / np.abs(np.fft.irfft(beam)).max()
     field = gain * np.fft.irfft(beam * late * passed)[: len(TIME)]
     variance = ADDITIVE**2 + (MULTIPLICATIVE * field) ** 2 + (JITTER_PS * np.gradient(field, TIME)) ** 2

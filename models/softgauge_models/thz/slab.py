@@ -26,12 +26,13 @@ def single_pass_index(loss: Floats, phase: Floats, depth: Floats) -> Complexes:
     return np.asarray(1 + (phase + 1j * loss) / depth)
 
 
-def solve_index(start: Complexes, depth: Floats, echoes: Complexes) -> Complexes:
+def solve_index(start: Complexes, depth: Floats, echoes: Complexes) -> tuple[Complexes, Complexes]:
     """Correct single-pass indices for the faces and the echoes; NaN where no index fits.
 
+    Also give the derivative of the transmission's logarithm by the index.
     All arrays are flat. `echoes[m]` is the share of echo m + 1 that the window lets through.
     """
-    index = start.copy()
+    index, slopes = start.copy(), np.empty_like(start)
     active = np.arange(len(start))
     with np.errstate(all="ignore"):
         for _ in range(_STEPS):
@@ -46,7 +47,7 @@ def solve_index(start: Complexes, depth: Floats, echoes: Complexes) -> Complexes
                 factor *= series
                 slope += derivative / series * bounce * (4 * inverse**2 + 2 * spin * reflected)
             miss = spin * (now - start[active]) + np.log(np.abs(factor)) + 1j * np.angle(factor)
-            step = miss / slope
+            step, slopes[active] = miss / slope, slope
             size = np.abs(step)
             # A step that would turn an echo by more than about a radian can land on another root.
             index[active] = now - step / np.maximum(1, 2 * size * spin.imag * bool(len(echoes)))
@@ -54,7 +55,7 @@ def solve_index(start: Complexes, depth: Floats, echoes: Complexes) -> Complexes
             if not len(active):
                 break
     index[active] = np.nan
-    return index
+    return index, slopes
 
 
 def _echo_series(trip: Complexes, shares: Complexes) -> tuple[Complexes, Complexes]:

@@ -11,6 +11,8 @@ from softgauge_models.thz.pulse import HALF_WIDTH_PS, Pulse
 from softgauge_models.thz.slab import Complexes
 
 LIGHT_MM_PER_PS = 0.299792458
+GAIN_DRIFT, DELAY_DRIFT_PS = 0.013, 0.0027
+"""From one scan to the next. Fitted to 50 scans of air from the Dodge group's thz-tds-mle data."""
 
 _LEAD_PS = 8.0
 _TAIL_PS = 30.0
@@ -24,6 +26,7 @@ _DEEPEST_FLOOR = 3e-5
 """Of a spectrum's peak. Below it a window's leakage rules, however quiet the trace."""
 _TRACKED, _USABLE = 3.0, 10.0
 """Times the noise floor: the phase can be followed above the first; values are given above the second."""
+BACKWARDS = "the weaker pulse comes first, so the delay axis seems to run backwards; negate the times"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Transmission:
     frequency: Floats
     traces: Floats
     spectra: Complexes
+    floor: Floats
+    """The median amplitude of the noise in each of `spectra`."""
     usable: Bools
     phase: Floats
     """The sample's lag behind the reference, in radians, unwrapped and anchored at zero frequency."""
@@ -59,9 +64,10 @@ def pair_up(sample: Pulse, reference: Pulse, thickness_mm: float, window_ps: flo
     """Choose the window. It closes before the first echo where it can, as that needs no exact thickness."""
     delay = sample.arrival - reference.arrival
     if delay < -0.25:
+        # A sample can only weaken the pulse, so the weaker of the two is the sample.
+        cause = BACKWARDS if sample.height < reference.height else "sample and reference look swapped"
         raise DataError(
-            f"{sample.name} arrives {-delay:.2f} ps before its reference {reference.name}; "
-            "sample and reference look swapped"
+            f"{sample.name} arrives {-delay:.2f} ps before its reference {reference.name}; {cause}"
         )
     echo = 2 * (max(delay, 0) + thickness_mm / LIGHT_MM_PER_PS)
     wanted = window_ps or (min(echo - HALF_WIDTH_PS, _TAIL_PS) if echo >= LEAST_ECHO_PS else _TAIL_PS)
@@ -131,7 +137,7 @@ def transmit(pairs: Sequence[Pair], echoes: int) -> Transmission:
     phase = _anchored_phase(pairs, frequency, spectra, weight) + 2 * np.pi * frequency * delay
     # The conjugate turns the transform's sign to that of n + ik.
     shares = np.conj(np.fft.rfft(repeats, length)[..., kept] * (1 / spectra[1]))
-    return Transmission(time, frequency, traces, spectra, usable, phase, shares)
+    return Transmission(time, frequency, traces, spectra, floor, usable, phase, shares)
 
 
 def _run_around_peak(margin: Floats, least: float) -> Bools:

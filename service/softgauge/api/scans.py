@@ -53,13 +53,17 @@ async def upload_scan(
     file: Annotated[
         str, Query(min_length=1, max_length=200, description="Its name, for the record.")
     ] = "upload",
+    pellet: Annotated[
+        str | None,
+        Query(min_length=1, max_length=200, description="Scans in a row with one name are averaged."),
+    ] = None,
 ) -> Response:
     """Measure the spectrometer's file, sent as the body. A 200 answer holds the result, which is stored."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise HTTPException(415, "send the file itself as the body, as with curl --data-binary @FILE")
     content = await request.body()
     try:
-        record = await gauge.upload(who, file, content, thickness_mm)
+        record = await gauge.upload(who, file, content, thickness_mm, pellet)
     except OSError as error:
         raise HTTPException(503, f"the gauge cannot read its calibration or reference: {error}") from None
     return answer(orjson.Fragment(record.body))

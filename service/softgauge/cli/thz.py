@@ -8,9 +8,8 @@ from typing import Annotated
 
 import typer
 
-from softgauge.cli.console import progress
+from softgauge.cli.console import fail, progress
 from softgauge_connectors.errors import InputError
-from softgauge_models.errors import DataError
 
 app = typer.Typer(help="Optical constants and gangue content from terahertz scans.", no_args_is_help=True)
 
@@ -23,12 +22,10 @@ class Model(StrEnum):
     ANN = "ann"
     PLS = "pls"
     MAXWELL_GARNETT = "maxwell-garnett"
+    MIXING_LAW = "mixing-law"
 
 
-Samples = Annotated[
-    list[str],
-    typer.Argument(metavar="SAMPLE...", help="Scan files; FILE::MEASUREMENT/DATASET picks a dotTHz trace."),
-]
+_SAMPLES = "Scan files; FILE::MEASUREMENT/DATASET picks a dotTHz trace."
 Reference = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="The empty beam's scan, unless each sample's file holds it."),
@@ -43,15 +40,19 @@ Binder = Annotated[float, typer.Option(min=0, max=0.99, help="Polyethylene's sha
 Weight = Annotated[float, typer.Option(min=0, max=1000, help="The weight of the EMT-PINN's physics loss.")]
 Published = Annotated[
     bool,
-    typer.Option("--published", help="Use mass fractions and an unscaled physics loss, as the paper does."),
+    typer.Option("--published", help="Use the paper's own EMT-PINN, and its mass fractions."),
 ]
 _SIMULATED = "The scans are simulated: these figures say nothing about real coal."
 
 
 @app.command()
 def constants(
-    samples: Samples,
     out: Annotated[Path, typer.Option(metavar="CSV", help="Gets a row for each usable frequency.")],
+    samples: Annotated[list[str] | None, typer.Argument(metavar="SAMPLE...", help=_SAMPLES)] = None,
+    table: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="Lists samples: scan, thickness_mm, and perhaps reference."),
+    ] = None,
     reference: Reference = None,
     thickness_mm: Thickness = None,
     window_ps: Annotated[
@@ -61,26 +62,24 @@ def constants(
         bool, typer.Option("--published", help="Use the paper's formulas, which ignore reflection.")
     ] = False,
 ) -> None:
-    """Work out n, k, alpha and the permittivity of a slab."""
-    from softgauge.thz.slabs import References, slab_of
-    from softgauge_connectors.spectrometer import read_scan
+    """Work out n, k, alpha and the permittivity of slabs. One that is refused does not stop the rest."""
+    from softgauge.thz.refusals import Refusals
+    from softgauge.thz.slabs import References, Sample, constants_of, summary
     from softgauge_connectors.spectrometer.results import write_constants
-    from softgauge_models.thz.constants import optical_constants
-    from softgauge_models.thz.echo import check_foam
+    from softgauge_connectors.spectrometer.table import read_table
 
-    _spare(out, [*samples, reference or ""])
-    references = References()
-    slabs = [slab_of(scan, references.of(scan, reference), thickness_mm) for scan in map(read_scan, samples)]
-    results = optical_constants(slabs, window_ps=window_ps, published=published)
-    for slab, result in zip(slabs, results, strict=True):
-        check_foam(slab, result)
-    write_constants(out, [(result.name, result.table) for result in results])
-    for result in results:
-        low, high = result.frequency[[0, -1]]
-        print(
-            f"{result.name}: {result.pair.thickness_mm:g} mm, n {result.index_of_delay:.4f}, "
-            f"usable from {low:.2f} to {high:.2f} THz, window {result.pair.tail:.1f} ps"
-        )
+    listed = [Sample(source, reference, thickness_mm) for source in samples or []] + [
+        Sample(row.scan, row.reference or reference, row.thickness_mm or thickness_mm)
+        for row in (read_table(table, labelled=False) if table else [])
+    ]
+    if not listed:
+        raise InputError("name the scans, or a --table of them")
+    _spare(out, [str(table or ""), *(name for each in listed for name in (each.scan, each.reference or ""))])
+    refusals, references = Refusals(_tell), References()
+    results = refusals.spare(lambda batch: constants_of(batch, references, window_ps, published), listed)
+    write_constants(out, [(result.name, result.table) for result in results], several=len(listed) > 1)
+    print(*map(summary, results), sep="\n")
+    _end(refusals.count, len(listed))
 
 
 @app.command()
@@ -107,21 +106,25 @@ def evaluate(
     published: Published = False,
     seed: Seed = 0,
 ) -> None:
-    """Cross-validate every model by pellet, and test what the physics loss adds."""
+    """Cross-validate every model by pellet, and test what the physics adds."""
     from softgauge.thz.experiment import read_experiment
+    from softgauge.thz.refusals import Refusals
     from softgauge.thz.report import score_lines, write_thz_report
     from softgauge_models.thz import evaluation
     from softgauge_models.thz.mixing import Physics
 
-    experiment = read_experiment(table)
+    refusals = Refusals(_tell)
+    experiment = read_experiment(table, refusals)
+    _tell(*experiment.overruled)
     physics = Physics(coal_density, gangue_density, binder_share, physics_weight, published)
     out.mkdir(parents=True, exist_ok=True)
     with progress("Cross-validating") as advance:
         result = evaluation.evaluate(experiment.pellets, physics, seed, advance)
-    write_thz_report(out, table.name, experiment, physics, result)
+    write_thz_report(out, table.name, experiment, physics, result, refusals.causes)
     print(
         *score_lines(result), *[_SIMULATED] * experiment.simulated, f"Wrote {out / 'report.html'}", sep="\n"
     )
+    _end(refusals.count, refusals.count + len(experiment.constants))
 
 
 @app.command()
@@ -139,11 +142,18 @@ def calibrate(
     """Fit a model to pellets of known content, and store it."""
     from softgauge.thz.experiment import read_experiment
     from softgauge.thz.measure import save_calibration
+    from softgauge.thz.refusals import Refusals
     from softgauge_models.thz import calibrating
     from softgauge_models.thz.mixing import Physics
 
     _spare(out, [str(table)])
-    experiment = read_experiment(table)
+    refusals = Refusals(_tell)
+    experiment = read_experiment(table, refusals)
+    if refusals.count:
+        raise InputError(
+            f"{refusals.count} of the scans were refused; mend them, or take them out of {table}"
+        )
+    _tell(*experiment.overruled)
     physics = Physics(coal_density, gangue_density, binder_share, physics_weight, published)
     made = calibrating.calibrate(
         model.value, experiment.pellets, physics, seed, simulated=experiment.simulated
@@ -161,39 +171,51 @@ def calibrate(
 @app.command()
 def predict(
     calibration: Annotated[Path, typer.Argument(help="The file that `thz calibrate` wrote.")],
-    samples: Samples,
+    samples: Annotated[list[str], typer.Argument(metavar="SAMPLE...", help=_SAMPLES)],
     reference: Reference = None,
     thickness_mm: Thickness = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each scan.")] = False,
+    average: Annotated[
+        bool, typer.Option("--average", help="The scans are of one pellet: give one result, from their mean.")
+    ] = False,
 ) -> None:
     """Measure the gangue content of each scan. One that is refused does not stop the rest."""
     import json
     from dataclasses import asdict
 
-    from softgauge.reasons import in_words
-    from softgauge.thz.measure import load_calibration, measure
+    from softgauge.thz.measure import Observation, load_calibration, measure, observe
+    from softgauge.thz.refusals import Refusals
     from softgauge.thz.slabs import References
     from softgauge_connectors.spectrometer import read_scan
 
-    loaded, references, refused = load_calibration(calibration), References(), False
-    for source in samples:
-        try:
-            scan = read_scan(source)
-            result = measure(loaded, scan, references.of(scan, reference), thickness_mm)
-        except (InputError, DataError, OSError) as error:
-            print(f"softgauge: {error}", file=sys.stderr)
-            refused = True
-            continue
+    loaded, references, refusals = load_calibration(calibration), References(), Refusals(_tell)
+
+    def look(source: str) -> tuple[str, Observation]:
+        scan = read_scan(source)
+        return source, observe(scan, references.of(scan, reference), thickness_mm)
+
+    sources = list(dict.fromkeys(samples)) if average else samples
+    seen = refusals.spare(lambda batch: list(map(look, batch)), sources)
+    for pellet in [seen] if average else [[each] for each in seen]:
+        name, result = pellet[0][0], measure(loaded, [found for _, found in pellet])
         if as_json:
-            print(json.dumps({"scan": source, "unit": "%", "quality": result.quality, **asdict(result)}))
+            print(json.dumps({"scan": name, "unit": "%", "quality": result.quality, **asdict(result)}))
         else:
-            figures = f"{result.value:.1f} % gangue (90 % interval {result.lower:.1f} to {result.upper:.1f})"
-            thickness = result.echo_thickness_mm or result.thickness_mm
-            figures += f" at {thickness:g} mm {'by its echo' if result.echo_thickness_mm else 'as stated'}"
-            print(f"{source}: {figures}, {result.quality}", *map(in_words, result.reasons), sep=". ")
-    raise typer.Exit(int(refused))
+            print(f"{name}{f' and {result.scans - 1} more' * (result.scans > 1)}: {result.in_words()}")
+    _end(refusals.count, len(sources))
+
+
+def _tell(*lines: str) -> None:
+    for line in lines:
+        print(f"softgauge: {line}", file=sys.stderr)
+
+
+def _end(refused: int, scans: int) -> None:
+    if refused:
+        fail(f"{refused} of {scans} scans were refused and left out")
 
 
 def _spare(out: Path, sources: Iterable[str]) -> None:
-    if out.is_file() and any(out.samefile(source.partition("::")[0] or ".") for source in sources):
+    files = (Path(source.partition("::")[0]) for source in sources)
+    if out.is_file() and any(file.is_file() and out.samefile(file) for file in files):
         raise InputError(f"{out} is one of the inputs; choose another name for --out")

@@ -18,3 +18,5 @@ class GaugeSettings(Settings):
     """How long a file in that folder must stay unchanged before it is read."""
     valid_for: Duration = Field(default="1h", gt=0)  # type: ignore[assignment]
     """How long a result stands for the coal on the belt."""
+    repeat_mark: str | None = Field(default=None, min_length=1)
+    """Files whose names differ only in the number after this mark are of one pellet, and are averaged."""

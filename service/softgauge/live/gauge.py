@@ -11,7 +11,8 @@ from softgauge.live.plant import Plant
 from softgauge.live.publisher import Publisher
 from softgauge.live.scan_folder import ScanFolder
 from softgauge.reasons import Reason
-from softgauge.thz.measure import Measurement, load_calibration, measure
+from softgauge.thz.measure import Measurement, load_calibration, measure, observe
+from softgauge.thz.repeats import Repeats, pellet_in
 from softgauge.thz.result import Result
 from softgauge.thz.slabs import own_reference
 from softgauge_connectors.errors import InputError
@@ -50,7 +51,7 @@ class Gauge:
         self.name, self._service = name, service
         self._settings = service.config.gauges[name]
         load_calibration(self._settings.calibration)  # so that a wrong path stops the start
-        self._lock = asyncio.Lock()
+        self._lock, self._repeats = asyncio.Lock(), Repeats()
         self._note: dict[str, Any] = {"count": 0, "latest": None, "measured": {}}
         """What outlives a restart. `measured` maps a file's digest to its time, oldest first."""
 
@@ -71,31 +72,35 @@ class Gauge:
         if settings.watch:
             await ScanFolder(self.name, settings, settings.watch).watch(self._take_file)
 
-    async def upload(self, who: str, file: str, content: bytes, thickness_mm: float | None) -> Record:
+    async def upload(
+        self, who: str, file: str, content: bytes, thickness_mm: float | None, pellet: str | None
+    ) -> Record:
         """Measure a scan as of now, and return once its result is stored."""
         if not self._service.plant.now():
             raise InputError("the data clock has not started; push a reading before the first scan")
         async with self._lock:
-            found = await asyncio.to_thread(self._measure, file, content, thickness_mm)
-            return await self._issue(who, file, found, age=0, digest=None)
+            found, repeats = await asyncio.to_thread(self._measure, file, content, thickness_mm, pellet, 0)
+            return await self._issue(who, file, found, repeats, age=0, digest=None)
 
     async def _take_file(self, file: str, content: bytes, age: int) -> None:
         """Measure a file that was saved `age` ms ago, unless the same bytes have been measured."""
-        digest = hashlib.blake2b(content, digest_size=10).hexdigest()
+        digest = _digest(content)
+        age = age if self._service.config.service.clock == "wall" else 0
         while not self._service.plant.now():  # noqa: ASYNC110 - the data clock starts with the first push
             await asyncio.sleep(1)
         async with self._lock:
             if digest in self._note["measured"]:
                 return
             try:
-                found = await asyncio.to_thread(self._measure, file, content, None)
+                found, repeats = await asyncio.to_thread(self._measure, file, content, None, None, age)
             except (InputError, DataError) as error:
                 self._refuse(file, str(error))
                 return
-            on_wall_clock = self._service.config.service.clock == "wall"
-            await self._issue("softgauge", file, found, age if on_wall_clock else 0, digest)
+            await self._issue("softgauge", file, found, repeats, age, digest)
 
-    def _measure(self, file: str, content: bytes, thickness_mm: float | None) -> Measurement:
+    def _measure(
+        self, file: str, content: bytes, thickness_mm: float | None, pellet: str | None, age: int
+    ) -> tuple[Measurement, Repeats]:
         """The calibration and the reference are read each time, so that either can be replaced in service."""
         settings, sample = self._settings, parse_scan(file, content)
         try:
@@ -103,14 +108,23 @@ class Gauge:
             reference = settings.reference and read_scan(settings.reference, empty_beam=True)
         except (InputError, DataError) as error:
             raise OSError(str(error)) from None  # as when one is missing: the scan is not at fault
-        return measure(calibration, sample, reference or own_reference(sample), thickness_mm)
+        repeats = self._repeats.then(
+            pellet or pellet_in(file, settings.repeat_mark),
+            _digest(content),
+            self._service.plant.now() - age,
+            observe(sample, reference or own_reference(sample), thickness_mm),
+            settings.valid_for,
+        )
+        return measure(calibration, repeats.observations), repeats
 
-    async def _issue(self, who: str, file: str, found: Measurement, age: int, digest: str | None) -> Record:
+    async def _issue(
+        self, who: str, file: str, found: Measurement, repeats: Repeats, age: int, digest: str | None
+    ) -> Record:
         service, note, now = self._service, self._note, self._service.plant.now()
         at, last = now - age, note["latest"]["issued_at"] if note["latest"] else 0
         if 0 <= last - at < _SAME_MOMENT:
             at = last + 1
-        result = Result(at, found.quality, scan=file, **vars(found))
+        result = Result(at, found.quality, scan=file, pellet=repeats.pellet, **vars(found))
         newest = not at < last <= now
         note = {
             "count": note["count"] + 1,
@@ -125,7 +139,7 @@ class Gauge:
                 service.plant.push([Reading(self.name, at, found.value, good=found.quality == "good")])
 
         await service.call(store)
-        self._note = note
+        self._note, self._repeats = note, repeats
         if newest:
             self._publish(result)
         return service.publisher.current(self.name)
@@ -150,3 +164,7 @@ class Gauge:
         self._service.publisher.publish(
             result.record(self.name, self._settings.valid_for, self._note["count"])
         )
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=10).hexdigest()

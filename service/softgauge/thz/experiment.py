@@ -1,19 +1,21 @@
 """A set of labelled pellets on disk: read a real one, or write a simulated one."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from softgauge.thz.refusals import Refusals
 from softgauge.thz.slabs import References, slab_of
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.spectrometer import read_scan
 from softgauge_connectors.spectrometer.table import TableRow, read_table, write_table
 from softgauge_connectors.spectrometer.text import write_simulated
-from softgauge_models.thz.constants import Constants
-from softgauge_models.thz.echo import at_echo_thickness
-from softgauge_models.thz.features import features_of
+from softgauge_models.thz.constants import Constants, Slab
+from softgauge_models.thz.echo import MOST_DISAGREEMENT, at_echo_thickness
+from softgauge_models.thz.features import Scans
 from softgauge_models.thz.pellets import Pellets
 from softgauge_models.thz.simulation import CONTENTS, TIME, simulate
 
@@ -24,25 +26,37 @@ class Experiment:
     constants: list[Constants]
     simulated: bool
     """Whether any scan is."""
+    overruled: list[str]
+    """A line for each scan whose echo is far from its stated thickness."""
 
 
-def read_experiment(table: Path) -> Experiment:
-    rows, references = read_table(table), References()
-    slabs, simulated = [], False
-    for row in rows:
-        sample = read_scan(row.scan)
-        reference = references.of(sample, row.reference)
-        simulated |= sample.simulated or reference.simulated
-        slabs.append(slab_of(sample, reference, row.thickness_mm))
-    constants, _ = at_echo_thickness(slabs)
+def read_experiment(table: Path, refusals: Refusals) -> Experiment:
+    """Read the scans of a table. One that cannot be measured is left out, and noted in `refusals`."""
+    references = References()
+
+    def work(rows: Sequence[TableRow]) -> list[tuple[TableRow, Slab, Constants, Scans, bool]]:
+        samples = [read_scan(row.scan) for row in rows]
+        beams = [references.of(scan, row.reference) for scan, row in zip(samples, rows, strict=True)]
+        slabs = list(map(slab_of, samples, beams, (row.thickness_mm for row in rows)))
+        found = at_echo_thickness(slabs)[0]
+        simulated = [scan.simulated or beam.simulated for scan, beam in zip(samples, beams, strict=True)]
+        return list(zip(rows, slabs, found, (Scans.of([each]) for each in found), simulated, strict=True))
+
+    rows, slabs, constants, scans, simulated = zip(*refusals.spare(work, read_table(table)), strict=True)
     # Laboratories often number the pellets of each content from 1.
     names = [f"{row.gangue_percent} {row.pellet.casefold()}" for row in rows]
     pellets = Pellets(
-        np.array([features_of(scan) for scan in constants]),
-        np.array([row.gangue_percent for row in rows]),
-        np.unique(names, return_inverse=True)[1],
+        **vars(Scans.joined(scans)),
+        gangue=np.array([row.gangue_percent for row in rows]),
+        pellet=np.unique(names, return_inverse=True)[1],
     )
-    return Experiment(pellets, constants, simulated)
+    overruled = [
+        f"{found.name}: its echo gives {found.pair.thickness_mm:.3f} mm, which is used, and not the stated "
+        f"{slab.thickness_mm:g}; measure the pellet again"
+        for slab, found in zip(slabs, constants, strict=True)
+        if abs(found.pair.thickness_mm / slab.thickness_mm - 1) > MOST_DISAGREEMENT
+    ]
+    return Experiment(pellets, list(constants), any(simulated), overruled)
 
 
 def write_experiment(folder: Path, pellets: int, scans: int, seed: int) -> Path:

@@ -17,11 +17,11 @@ _MOST_CURVES = 10
 def parity(evaluation: Evaluation) -> go.Figure:
     names = list(evaluation.models)
     figure = make_subplots(
-        2, 4, subplot_titles=names, x_title="Weighed gangue, %", y_title="Predicted, %", vertical_spacing=0.15
+        2, 5, subplot_titles=names, x_title="Weighed gangue, %", y_title="Predicted, %", vertical_spacing=0.15
     )
     top = max(max(found.predicted.max(), found.truth.max()) for found in evaluation.models.values())
     for place, (name, found) in enumerate(evaluation.models.items()):
-        cell = {"row": place // 4 + 1, "col": place % 4 + 1}
+        cell = {"row": place // 5 + 1, "col": place % 5 + 1}
         figure.add_scatter(x=[0, top], y=[0, top], mode="lines", line_color=_GREY, hoverinfo="skip", **cell)
         dots = {"color": _BLUE, "size": 5, "opacity": 0.5}
         figure.add_scatter(x=found.truth, y=found.predicted, mode="markers", marker=dots, name=name, **cell)
@@ -33,8 +33,9 @@ def ablation(evaluation: Evaluation) -> go.Figure:
     steps = evaluation.ablation
     sizes = [step.pellets for step in steps]
     for name, colour, runs in (
-        ("with the physics loss", _BLUE, [step.with_physics for step in steps]),
-        ("without", _ORANGE, [step.without for step in steps]),
+        ("EMT-PINN", _BLUE, [step.with_physics for step in steps]),
+        ("network with no physics", _ORANGE, [step.without for step in steps]),
+        ("law with no network", _GREY, [step.law_alone for step in steps]),
     ):
         rmse = np.array([run.scores()["rmse"] for run in runs])
         bars = {"array": rmse.std(axis=1, ddof=1), "thickness": 1}
@@ -63,7 +64,7 @@ def correlation(evaluation: Evaluation) -> go.Figure:
 
 
 def scans(experiment: Experiment) -> list[go.Figure]:
-    """Draw the pulse, spectrum, n and alpha of one scan of each content."""
+    """Draw the pulse, spectrum, n, alpha and permittivity of one scan of each content."""
     contents, firsts = np.unique(experiment.pellets.gangue, return_index=True)
     shown = np.unique(np.linspace(0, len(contents) - 1, _MOST_CURVES).round().astype(int))
     axes = [
@@ -71,6 +72,8 @@ def scans(experiment: Experiment) -> list[go.Figure]:
         ("Frequency, THz", "Transmitted amplitude, dB"),
         ("Frequency, THz", "Refractive index"),
         ("Frequency, THz", "Absorption, /cm"),
+        ("Frequency, THz", "Permittivity, real part"),
+        ("Frequency, THz", "Permittivity, imaginary part"),
     ]
     layout = {"height": 340, "margin": _MARGIN, "legend_title": "Gangue"}
     figures = [go.Figure().update_layout(xaxis_title=x, yaxis_title=y, **layout) for x, y in axes]
@@ -78,11 +81,11 @@ def scans(experiment: Experiment) -> list[go.Figure]:
         shown, sample_colorscale("Viridis", np.linspace(0, 0.9, len(shown))), strict=True
     ):
         scan = experiment.constants[firsts[place]]
+        frequency, n, _, alpha, real, imaginary, *_ = scan.table.T
         curves = [
             (scan.time, scan.traces[0] / np.abs(scan.traces[1]).max()),
             (scan.frequency, 20 * np.log10(scan.amplitudes[0] / scan.amplitudes[1])),
-            (scan.frequency, scan.index.real),
-            (scan.frequency, scan.alpha_per_cm),
+            *((frequency, values) for values in (n, alpha, real, imaginary)),
         ]
         for figure, (x, y) in zip(figures, curves, strict=True):
             figure.add_scatter(x=x, y=y, name=f"{contents[place]:g} %", line={"color": colour, "width": 1.5})

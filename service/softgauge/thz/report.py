@@ -16,12 +16,17 @@ from softgauge_models.thz.mixing import Physics
 
 def score_lines(evaluation: Evaluation) -> list[str]:
     """Give the cross-validation table as plain text."""
-    rows = [["model", "R2", "MAE, %", "RMSE, %"], *_score_rows(evaluation, "+/-")]
-    return [row[0].ljust(16) + "".join(cell.rjust(16) for cell in row[1:]) for row in rows]
+    rows = [["model", "R2", "MAE, %", "RMSE, %", "averaged, %"], *_score_rows(evaluation, "+/-")]
+    return [row[0].ljust(20) + "".join(cell.rjust(15) for cell in row[1:]) for row in rows]
 
 
 def write_thz_report(
-    folder: Path, table: str, experiment: Experiment, physics: Physics, evaluation: Evaluation
+    folder: Path,
+    table: str,
+    experiment: Experiment,
+    physics: Physics,
+    evaluation: Evaluation,
+    refused: list[str],
 ) -> None:
     rmse = {name: found.scores()["rmse"].mean() for name, found in evaluation.models.items()}
     best = min(rmse, key=rmse.__getitem__)
@@ -32,10 +37,16 @@ def write_thz_report(
         table=table,
         simulated=experiment.simulated,
         physics=physics,
+        refused=refused,
+        overruled=experiment.overruled,
         mixtures=mixtures,
         best=best,
         rmse=rmse,
         scores=_score_rows(evaluation, "±"),
+        leak=[
+            [name, *(_spread(each.scores()["rmse"], "±") for each in (found, evaluation.models[name]))]
+            for name, found in evaluation.by_scan.items()
+        ],
         ablation=[_ablation_row(step) for step in evaluation.ablation],
         features=FEATURES,
         parity_plot=plots.parity(evaluation),
@@ -46,11 +57,15 @@ def write_thz_report(
     scores = {
         "simulated": experiment.simulated,
         "models": {name: found.scores() for name, found in evaluation.models.items()},
+        "averaged": {name: found.averaged.scores() for name, found in evaluation.models.items()},
+        "leaking_folds_by_scan": {name: found.scores() for name, found in evaluation.by_scan.items()},
+        "refused": refused,
         "ablation": [
             {
                 "pellets": step.pellets,
                 "with_physics": step.with_physics.scores(),
                 "without": step.without.scores(),
+                "law_alone": step.law_alone.scores(),
             }
             for step in evaluation.ablation
         ],
@@ -61,15 +76,18 @@ def write_thz_report(
 
 def _score_rows(evaluation: Evaluation, sign: str) -> list[list[str]]:
     return [
-        [name, *(_spread(folds, sign) for folds in found.scores().values())]
+        [
+            name,
+            *(_spread(folds, sign) for folds in (*found.scores().values(), found.averaged.scores()["rmse"])),
+        ]
         for name, found in evaluation.models.items()
     ]
 
 
 def _ablation_row(step: Ablation) -> list[str]:
-    guided, plain = step.with_physics.scores()["rmse"], step.without.scores()["rmse"]
+    guided, plain, law = (run.scores()["rmse"] for run in (step.with_physics, step.without, step.law_alone))
     better = f"{np.sum(guided < plain)} of {len(plain)}"
-    return [str(step.pellets), *(_spread(folds, "±") for folds in (guided, plain, guided - plain)), better]
+    return [str(step.pellets), *(_spread(folds, "±") for folds in (guided, plain, law)), better]
 
 
 def _spread(folds: Floats, sign: str) -> str:

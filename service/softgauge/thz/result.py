@@ -25,6 +25,9 @@ class Result:
     upper: float | None = None
     detail: str | None = None
     """Why the scan was refused."""
+    pellet: str | None = None
+    scans: int | None = None
+    """How many scans of that pellet were averaged."""
 
     def record(self, gauge: str, valid_for: int, heartbeat: int) -> Record:
         expires_at = self.issued_at + valid_for
