@@ -12,8 +12,9 @@ from pathlib import Path
 
 from asyncua import Server, ua
 
+from softgauge_connectors.fields import FIELDS
 from softgauge_connectors.opcua.certificates import Certificates
-from softgauge_connectors.opcua.fields import FIELDS
+from softgauge_connectors.opcua.nodes import field_sample
 from softgauge_connectors.opcua.server import OpcUaServer
 from softgauge_connectors.opcua.settings import ServerSettings
 from tests.peers.running import record
@@ -70,7 +71,7 @@ async def plain():
             parent = await server.nodes.objects.add_object(ua.NodeId(each.sensor, index), each.sensor)
             for field in FIELDS:
                 name = ua.NodeId(f"{each.sensor}.{field.name}", index)
-                node = await parent.add_variable(name, field.name, field.sample(each, now).Value)
+                node = await parent.add_variable(name, field.name, field_sample(field, each, now).Value)
                 nodes[each.sensor, field.name] = node
                 if field.unit:
                     await node.add_property(index, "EngineeringUnits", ua.EUInformation())
@@ -78,7 +79,7 @@ async def plain():
     async with timed(results):
         for each in RECORDS:
             for field in FIELDS:
-                await nodes[each.sensor, field.name].write_value(field.sample(each, now))
+                await nodes[each.sensor, field.name].write_value(field_sample(field, each, now))
     await server.stop()
     return results
 

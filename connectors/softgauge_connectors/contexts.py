@@ -15,6 +15,8 @@ class TagAddress(NamedTuple):
     address: Any
     scale: float
     offset: float
+    target: bool = False
+    """Whether a sensor takes it as its truth, so that only a measurement will do."""
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,12 @@ class Mailbox:
             await self._posted.wait()
         sensor = next(iter(self._waiting))
         del self._waiting[sensor]
+        self._newest[sensor] = self._newest.pop(sensor)
         return self._newest[sensor]
 
     def resend(self) -> None:
-        """Line up each sensor's newest record again, for a peer that may have lost it."""
+        """Line up each sensor's newest record again, for a peer that may have lost it.
+
+        The one taken last goes last, so a record that ends a connection cannot starve the others.
+        """
         self._waiting = dict.fromkeys(self._newest)

@@ -1,5 +1,6 @@
 """What goes out: one flat record for each forecast or measurement, and the outputs that take it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -45,3 +46,7 @@ class Output(Protocol):
 
     @property
     def connected(self) -> bool: ...
+
+    @property
+    def failing(self) -> Mapping[str, str]:
+        """Each sensor whose last record the other side would not take, with the reason."""

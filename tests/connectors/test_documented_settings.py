@@ -5,8 +5,8 @@ import tomllib
 
 import pytest
 
+from softgauge_connectors.fields import FIELDS
 from softgauge_connectors.mqtt.settings import MqttSettings
-from softgauge_connectors.opcua.fields import FIELDS
 from softgauge_connectors.opcua.settings import ServerSettings, SourceSettings, WriteSettings
 from tests.support import ROOT
 

@@ -8,7 +8,7 @@ function variant(type, value) {
   return { dataType: ua.DataType[type], value };
 }
 
-async function start({ port, folder, tags = {}, decoy, limit, secure, password, channelLifetime, capabilities }) {
+async function start({ port, folder, tags = {}, decoy, limit, secure, password, channelLifetime, capabilities, own, options }) {
   const trust = new ua.OPCUACertificateManager({ rootFolder: folder, automaticallyAcceptUnknownCertificate: false });
   const userTrust = new ua.OPCUACertificateManager({ rootFolder: `${folder}/users` });
   const limits = ["maxNodesPerRead", "maxNodesPerBrowse", "maxNodesPerWrite", "maxMonitoredItemsPerCall"];
@@ -24,6 +24,7 @@ async function start({ port, folder, tags = {}, decoy, limit, secure, password, 
     userManager: { isValidUser: (user, given) => user === "softgauge" && given === password },
     defaultSecureTokenLifetime: channelLifetime,
     maxConnectionsPerEndpoint: 200,
+    ...options,
     serverCapabilities: {
       ...capabilities,
       maxSessions: 200,
@@ -39,7 +40,7 @@ async function start({ port, folder, tags = {}, decoy, limit, secure, password, 
       node.setValueFromSource(variant("Double", decoy));
     }
   }
-  const namespace = space.registerNamespace("urn:plant");
+  const namespace = own ? space.getOwnNamespace() : space.registerNamespace("urn:plant");
   const area = namespace.addFolder(space.rootFolder.objects, { browseName: "Plant", nodeId: "s=Plant" });
   plants.set(port, { server, space, namespace, area, trust, userTrust, tags: new Map(), writes: [] });
   for (const [name, tag] of Object.entries(tags)) add({ port, name, ...tag });
@@ -51,7 +52,7 @@ async function stop({ port }) {
   plants.delete(port);
 }
 
-function add({ port, name, value, type = "Double", unit, range, description, history, page, paging, writable, ignores }) {
+function add({ port, name, value, type = "Double", unit, range, description, history, page, paging, writable, ignores, count }) {
   const { space, namespace, area, tags, writes } = plants.get(port);
   const accessLevel = writable ? "CurrentRead | CurrentWrite" : "CurrentRead";
   const options = { componentOf: area, browseName: name, nodeId: `s=${name}`, dataType: type, description };
@@ -71,6 +72,7 @@ function add({ port, name, value, type = "Double", unit, range, description, his
     node.writeValue = (context, sample, ...rest) => {
       if (sample.sourceTimestamp || sample.serverTimestamp) return rest.at(-1)(null, ua.StatusCodes.BadWriteNotSupported);
       writes.push([name, sample.value.value]);
+      if (count) sample.value.value = count * Math.floor(sample.value.value / count); // as a scaling gateway does
       return ignores ? rest.at(-1)(null, ua.StatusCodes.Good) : write(context, sample, ...rest);
     };
   }
@@ -79,17 +81,19 @@ function add({ port, name, value, type = "Double", unit, range, description, his
 // Pages are followed properly, unless `paging` is "cut" (no continuation point) or "stuck" (the same page again).
 function keepHistory(space, node, type, history, page, paging) {
   const samples = history.map(
-    ([ago, value, status = "Good"]) =>
+    ([ago, value, status = "Good", slow]) =>
       new ua.DataValue({
         value: variant(type, value),
         statusCode: ua.StatusCodes[status],
-        sourceTimestamp: new Date(Date.now() - ago),
+        sourceTimestamp: new Date(Date.now() - ago - (slow ?? 0)),
+        serverTimestamp: slow === undefined ? null : new Date(Date.now() - ago),
       }),
   );
+  const filed = (sample) => sample.serverTimestamp ?? sample.sourceTimestamp;
   const historian = {
     push: async () => {},
     extractDataValues: ({ startTime, endTime }, most, reversed, flipped, done) =>
-      done(null, samples.filter(({ sourceTimestamp: time }) => time >= startTime && time <= endTime)),
+      done(null, samples.filter((sample) => filed(sample) >= startTime && filed(sample) <= endTime)),
   };
   space.installHistoricalDataNode(node, { historian });
   const read = node._historyRead.bind(node);
@@ -102,9 +106,16 @@ function keepHistory(space, node, type, history, page, paging) {
   };
 }
 
-function set({ port, name, value, status = "Good", ago = 0 }) {
+function set({ port, name, value, status = "Good", bits, ago = 0 }) {
   const { node, type } = plants.get(port).tags.get(name);
-  node.setValueFromSource(variant(type, value), ua.StatusCodes[status], new Date(Date.now() - ago));
+  const code = bits ? ua.StatusCode.makeStatusCode(status, bits) : ua.StatusCodes[status];
+  node.setValueFromSource(variant(type, value), code, new Date(Date.now() - ago));
+}
+
+function health({ port, level = 255, state = "Running" }) {
+  const { server, space } = plants.get(port);
+  server.engine.setServerState(ua.ServerState[state]);
+  space.findNode("i=2267").bindVariable({ get: () => new ua.Variant(variant("Byte", level)) }, true);
 }
 
 // Moves a tag about its value as a meter would, until it is told to hold.
@@ -137,6 +148,7 @@ module.exports = {
   stop,
   add,
   set,
+  health,
   wander,
   remove,
   trust,

@@ -4,13 +4,14 @@ const ua = require("node-opcua");
 
 let client, session, namespace, heard;
 
-async function connect({ url, folder, secure, user, password, retry }) {
+async function connect({ url, folder, secure, user, password, retry, options }) {
   await disconnect();
   client = ua.OPCUAClient.create({
     clientCertificateManager: new ua.OPCUACertificateManager({ rootFolder: folder, automaticallyAcceptUnknownCertificate: true }),
     securityMode: secure ? ua.MessageSecurityMode.SignAndEncrypt : ua.MessageSecurityMode.None,
     securityPolicy: secure ? ua.SecurityPolicy.Basic256Sha256 : ua.SecurityPolicy.None,
     connectionStrategy: { maxRetry: retry ? -1 : 0, initialDelay: 200, maxDelay: 500 },
+    ...options,
   });
   await client.connect(url);
   session = await client.createSession(user ? { type: ua.UserTokenType.UserName, userName: user, password } : undefined);
@@ -35,8 +36,8 @@ function plain({ value: { value }, statusCode, sourceTimestamp }) {
   };
 }
 
-async function read({ names }) {
-  const samples = await session.read(names.map((name) => ({ nodeId: id(name) })));
+async function read({ names, indexRange }) {
+  const samples = await session.read(names.map((name) => ({ nodeId: id(name), indexRange })));
   return Object.fromEntries(names.map((name, at) => [name, plain(samples[at])]));
 }
 
@@ -50,10 +51,11 @@ async function children({ name }) {
   return references.map((reference) => reference.browseName.name);
 }
 
-async function subscribe({ name }) {
+async function subscribe({ name, deadband, indexRange }) {
   heard = [];
   const subscription = await session.createSubscription2({ requestedPublishingInterval: 50, publishingEnabled: true });
-  const item = await subscription.monitor({ nodeId: id(name) }, { queueSize: 10 }, ua.TimestampsToReturn.Both);
+  const filter = deadband && new ua.DataChangeFilter({ trigger: 1, deadbandType: ua.DeadbandType.Absolute, deadbandValue: deadband });
+  const item = await subscription.monitor({ nodeId: id(name), indexRange }, { queueSize: 10, filter }, ua.TimestampsToReturn.Both);
   item.on("changed", (sample) => heard.push(plain(sample)));
 }
 

@@ -2,17 +2,19 @@
 
 import secrets
 from collections.abc import Mapping
+from typing import Any
 
 from asyncua import ua
 from asyncua.common.utils import ServiceError
 from asyncua.crypto.permission_rules import USER_TYPES, User, UserRole
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
-from cryptography import x509
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.fault_log import FaultLog
-from softgauge_connectors.opcua.certificates import TrustList, fingerprint, first_certificate
+from softgauge_connectors.opcua.certificates import TrustList, fingerprint
+from softgauge_connectors.opcua.lenient import first_certificate
+from softgauge_connectors.opcua.monitoring import MonitoredItems
 
 _REFUSED = (
     ua.ObjectIds.WriteRequest_Encoding_DefaultBinary,
@@ -37,6 +39,18 @@ class _Session(InternalSession):  # type: ignore[misc]
     outlives its connection can fall silent, leaving SCADA with an old value marked Good.
     """
 
+    async def create_session(self, params: ua.CreateSessionParameters, sockname: Any = None) -> Any:
+        """Refuse a stranger early, with the status that makes its own screen say why."""
+        if params.ClientCertificate and not self.iserver.trusts(params.ClientCertificate):
+            raise ServiceError(ua.StatusCodes.BadCertificateUntrusted)
+        return await super().create_session(params, sockname)
+
+    async def create_subscription(self, *args: Any, **options: Any) -> Any:
+        result = await super().create_subscription(*args, **options)
+        subscription = self.subscription_service.subscriptions[result.SubscriptionId]
+        subscription.monitored_item_srv = MonitoredItems(subscription, self.aspace)
+        return result
+
     async def close_session(self, delete_subs: bool = True) -> None:
         await super().close_session(delete_subs=True)
 
@@ -50,7 +64,6 @@ class GuardedServer(InternalServer):  # type: ignore[misc]
         self._clients, self._passwords, self._fault_log = clients, passwords, fault_log
         self.allow_remote_admin = False
         self.supported_tokens = (ua.UserNameIdentityToken,) if passwords else (ua.AnonymousIdentityToken,)
-        self.certificate_validator = self._validate
         self.max_connections = 100
         self.max_subscriptions = 500
         self.max_monitored_item_queue_size = 10
@@ -66,7 +79,7 @@ class GuardedServer(InternalServer):  # type: ignore[misc]
         self, server: object, username: str | None, password: str | None, certificate: bytes | None
     ) -> User | None:
         """Admit a session. `certificate` is the channel's, the only one whose key the client has proved."""
-        if self._clients and not (certificate and self._trusts(first_certificate(certificate))):
+        if self._clients and not (certificate and self.trusts(certificate)):
             return None
         if self._passwords:
             expected = self._passwords.get(username or "")
@@ -77,16 +90,18 @@ class GuardedServer(InternalServer):  # type: ignore[misc]
             self._fault_log.cleared(part, "logged in")
         return User(UserRole.User, username)
 
-    async def _validate(self, certificate: x509.Certificate, description: object) -> None:
-        """Refuse a stranger early, with the status that makes its own screen say why."""
-        if not self._trusts(certificate):
-            raise ServiceError(ua.StatusCodes.BadCertificateUntrusted)
-
-    def _trusts(self, certificate: x509.Certificate) -> bool:
+    def trusts(self, chain: bytes) -> bool:
+        """Judge a client's certificate, which may be followed by those of its authorities."""
+        if not self._clients:
+            return True
+        try:
+            certificate = first_certificate(chain)
+        except ValueError as error:
+            self._fault_log.failed("a client", str(error))
+            return False
         part = f"client {fingerprint(certificate)[:8]}"
         try:
-            if self._clients:
-                self._clients.require(certificate)
+            self._clients.require(certificate)
         except (InputError, OSError) as error:
             if len(self._fault_log.current) < _MOST_STRANGERS:
                 self._fault_log.failed(part, f"{certificate.subject.rfc4514_string()[:100]!r}: {error}")

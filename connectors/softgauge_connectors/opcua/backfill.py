@@ -14,8 +14,10 @@ from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.faults import explain
 from softgauge_connectors.opcua.history import HistoryRefused, Point, has_history, read_history
 from softgauge_connectors.opcua.session import Session
+from softgauge_connectors.opcua.settings import SourceSettings
 from softgauge_connectors.opcua.tags import SourceTag
 from softgauge_connectors.reading import Series
+from softgauge_connectors.sampling import sampling_interval
 from softgauge_connectors.times import iso
 
 Newest = Callable[[str], int | None]
@@ -41,23 +43,27 @@ class Backfill:
         self,
         tags: Mapping[str, SourceTag],
         period: int,
-        interval: int,
-        reach: int,
+        settings: SourceSettings,
         newest: Newest,
         store: Store,
         fault_log: FaultLog,
     ) -> None:
-        """History is thinned to one value for each `interval`, as live values are."""
-        self._tags, self._period, self._interval, self._reach = tags, period, interval, reach
+        self.delivered_at = 0
+        """When the source last gave a live reading."""
+        self._tags, self._period, self._reach, self._clock = tags, period, settings.backfill, settings.time
         self._newest, self._store, self._fault_log = newest, store, fault_log
         self._gaps: deque[_Gap] = deque(maxlen=_MOST_GAPS)
 
     def note_gap(self, now: int) -> None:
         """Call this on each new session, before its first reading hides the gap."""
         if self._reach:
-            after = {tag: max(self._newest(tag) or 0, now - self._reach) for tag in self._tags}
+            after = {tag: max(self._last_reading(tag, now), now - self._reach) for tag in self._tags}
             if missed := {tag: time for tag, time in after.items() if now - time > self._period}:
                 self._gaps.append(_Gap(missed, now))
+
+    def _last_reading(self, tag: str, now: int) -> int:
+        """A time in the future was stored while the clock was wrong, and says nothing of what is missing."""
+        return next((time for time in (self._newest(tag) or 0, self.delivered_at) if time <= now), 0)
 
     async def run(self, session: Session) -> None:
         while self._gaps:
@@ -98,9 +104,9 @@ class Backfill:
 
     async def _read(self, session: Session, gap: _Gap, tag: str, until: int) -> list[Point]:
         """Give a tag's next stretch, led by the value that it had at the start if that is known."""
-        after = gap.after[tag]
+        after, interval = gap.after[tag], sampling_interval(self._period)
         try:
-            points = await read_history(session, self._tags[tag], after, until, self._interval)
+            points = await read_history(session, self._tags[tag], after, until, interval, self._clock)
         except HistoryRefused as refusal:
             self._fault_log.failed(f"history of {tag}", str(refusal))
             gap.last.pop(tag, None)

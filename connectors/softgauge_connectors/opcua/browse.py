@@ -10,7 +10,7 @@ from asyncua import ua
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.opcua.certificates import Certificates
-from softgauge_connectors.opcua.faults import is_good
+from softgauge_connectors.opcua.faults import is_good, status_name
 from softgauge_connectors.opcua.node_id import parse_node
 from softgauge_connectors.opcua.session import Session, visit
 from softgauge_connectors.opcua.settings import ClientSettings
@@ -145,7 +145,7 @@ async def _describe(session: Session, variables: list[_Found], words: list[str])
             range=(span.Low, span.High) if isinstance(span, ua.Range) and span.Low < span.High else None,
             value=None if sample.Value.Value is None else float(sample.Value.Value),
             type=sample.Value.VariantType.name,
-            status=sample.StatusCode.name if sample.StatusCode else "Good",
+            status=status_name(sample.StatusCode),
         )
         for (found, text, description), sample, unit, span in zip(
             matches, samples, units, ranges, strict=True

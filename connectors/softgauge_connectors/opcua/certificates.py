@@ -1,45 +1,42 @@
 """Our own certificate, and the lists of the servers and clients that we trust, as files in one folder."""
 
+import hashlib
+import re
 import socket
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from filelock import FileLock
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.files import write_whole
+from softgauge_connectors.opcua.lenient import first_certificate
 from softgauge_connectors.opcua.self_signed import self_signed
 
 _MOST_REFUSED = 20
+_PEM = re.compile(rb"-----BEGIN [X509 ]*CERTIFICATE-----([^-]+)")
 
 
 def fingerprint(certificate: x509.Certificate) -> str:
     """Give the SHA-1 thumbprint, which is what OPC UA servers and clients display."""
-    return certificate.fingerprint(hashes.SHA1()).hex().upper()
+    return hashlib.sha1(der(certificate)).hexdigest().upper()
 
 
 def der(certificate: x509.Certificate) -> bytes:
     return certificate.public_bytes(serialization.Encoding.DER)
 
 
-def first_certificate(chain: bytes) -> x509.Certificate:
-    """Read the first of several DER certificates sent end to end; bytes 2 and 3 hold its length."""
-    return x509.load_der_x509_certificate(chain[: int.from_bytes(chain[2:4]) + 4])
-
-
 def load_certificate(path: Path) -> x509.Certificate:
     content = path.read_bytes()
     try:
-        return (
-            x509.load_pem_x509_certificate(content)
-            if b"-----BEGIN" in content
-            else first_certificate(content)
-        )
+        pem = _PEM.search(content)
+        return first_certificate(b64decode(pem[1]) if pem else content)
     except ValueError:
         raise InputError(f"{path} is not a certificate in DER or PEM form; replace or remove it") from None
 

@@ -10,8 +10,9 @@ from softgauge_connectors.finding import Finding
 from softgauge_connectors.opcua.certificates import Certificates, fingerprint
 from softgauge_connectors.opcua.faults import is_good
 from softgauge_connectors.opcua.history import has_history
-from softgauge_connectors.opcua.node_id import parse_node
-from softgauge_connectors.opcua.session import Session, visit
+from softgauge_connectors.opcua.node_id import OWN_NAMESPACE, parse_node
+from softgauge_connectors.opcua.polling import read_alone
+from softgauge_connectors.opcua.session import HEALTHY, Session, visit
 from softgauge_connectors.opcua.settings import ClientSettings, ServerSettings, WriteSettings, WrittenSensor
 from softgauge_connectors.opcua.tags import SourceTag
 from softgauge_connectors.opcua.write_rules import Refusal, find_target
@@ -28,13 +29,18 @@ async def check_source(
 ) -> list[Finding]:
     async def look(session: Session) -> AsyncIterator[Finding]:
         nodes = [session.resolve(tag.node) for tag in tags.values()]
-        for (name, tag), sample in zip(tags.items(), await session.read(nodes), strict=True):
+        for (name, tag), sample in zip(tags.items(), await _read_each(session, nodes), strict=True):
             value, fault = tag.convert(sample)
             yield Finding("fail", name, tag.explain(session, sample)) if fault else judge(name, value)
         for (name, tag), node in zip(tags.items(), nodes, strict=True):
-            if node is not None and node.NamespaceIndex and isinstance(parse_node(tag.node).namespace, int):
-                mend = f'write node = "{session.format(node)}"'
+            if node is None:
+                continue
+            indexed = isinstance(parse_node(tag.node).namespace, int)
+            mend = f'write node = "{session.format(node)}"'
+            if indexed and node.NamespaceIndex > OWN_NAMESPACE:
                 yield Finding("warn", name, f"namespace indexes change, and URIs do not; {mend}")
+            elif settings.standby and not indexed and node.NamespaceIndex == OWN_NAMESPACE:
+                yield Finding("warn", name, f"that URI is this server's own, and not the other's; {mend}")
         kept = sum(await has_history(session, nodes))
         yield Finding("ok", "history", f"the server keeps it for {kept} of {len(tags)} tags")
 
@@ -72,6 +78,11 @@ async def check_server(settings: ServerSettings, certificates: Certificates) -> 
     return findings
 
 
+async def _read_each(session: Session, nodes: list[ua.NodeId | None]) -> list[ua.DataValue]:
+    """One at a time, so that the tags of a dead device behind a gateway fail alone."""
+    return [await read_alone(session, node) for node in nodes]
+
+
 async def _on_each_server(
     settings: ClientSettings, certificates: Certificates, look: Callable[[Session], AsyncIterator[Finding]]
 ) -> list[Finding]:
@@ -93,6 +104,9 @@ def _warnings(session: Session) -> list[Finding]:
     if offset := session.clock_offset:
         how = f"{abs(offset) / 1000:.0f} s {'ahead of' if offset > 0 else 'behind'} this machine's"
         findings.append(Finding("warn", "clock", f"the server's is {how}; set both from one time server"))
+    if session.service_level < HEALTHY:
+        message = f"the server calls itself degraded ({session.service_level}); see its own log"
+        findings.append(Finding("warn", "ServiceLevel", message))
     if (
         session.certificate
         and (end := session.certificate.not_valid_after_utc) < datetime.now(UTC) + _EXPIRY_NOTICE

@@ -14,6 +14,7 @@ _LOGIN = "the server refused the login; check the user and password, or the user
 _FULL = "the server has no session free; close another client, or raise its limit"
 _GONE = "the server ended the session"
 _MISSING = "the server has no such node; find its id with `softgauge browse`"
+_LIMITS = {1: "held at its low limit", 2: "held at its high limit", 3: "marked as a constant"}
 _MENDS = {
     "BadUserAccessDenied": "this login has no right to do that; grant it on the server",
     "BadTooManySessions": _FULL,
@@ -47,21 +48,37 @@ def is_good(status: ua.StatusCode | None) -> bool:
     return status is None or bool(status.is_good())
 
 
+def status_name(status: ua.StatusCode | None) -> str:
+    return str(_code(status).name)
+
+
+def _code(status: ua.StatusCode | None) -> ua.StatusCode:
+    """Drop the info bits, with which asyncua does not know a code."""
+    return ua.StatusCode(status.value & 0xFFFF0000 if status else 0)
+
+
 def is_missing(status: ua.StatusCode | None) -> bool:
-    return status is not None and status.value in (
-        ua.StatusCodes.BadNodeIdUnknown,
-        ua.StatusCodes.BadNodeIdInvalid,
-    )
+    return status_name(status) in ("BadNodeIdUnknown", "BadNodeIdInvalid")
+
+
+def why_not_measured(status: ua.StatusCode | None) -> str | None:
+    """Say how a Good value is something other than what its instrument measured (OPC UA Part 8, 6.3)."""
+    if status and (limit := status.value >> 8 & 3):
+        return f"it is {_LIMITS[limit]}; check the instrument and its range"
+    if (name := status_name(status)) in ("GoodLocalOverride", "GoodClamped"):
+        return f"it is forced or clamped ({name}); release it on the server"
+    return None
 
 
 def explain_status(status: ua.StatusCode, otherwise: str = "see the server's own log") -> str:
     """`otherwise` is the mend for a status that has none of its own."""
+    status = _code(status)
     if status.name in _MENDS:
         return f"{_MENDS[status.name]} ({status.name})"
     return f"the server answers {status.name} ({status.doc.rstrip('.')}); {otherwise}"
 
 
-def is_unreachable(error: Exception) -> bool:
+def is_unreachable(error: BaseException | None) -> bool:
     """Say whether the network or a stopped server is to blame. One outage raises several such errors."""
     return isinstance(error, OSError) and error.filename is None
 

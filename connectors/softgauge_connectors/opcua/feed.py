@@ -1,49 +1,40 @@
 """Which of a session's samples become readings, and with what time."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 
 from asyncua import ua
 
+from softgauge_connectors.fault_log import FaultLog
+from softgauge_connectors.opcua.settings import Clock
 from softgauge_connectors.opcua.subscription import Samples
 from softgauge_connectors.opcua.tags import SourceTag
 from softgauge_connectors.reading import Reading
-from softgauge_connectors.times import to_millis
+from softgauge_connectors.sampling import Changes
+from softgauge_connectors.times import MINUTE, to_millis
 
-Stamp = Callable[[ua.DataValue], datetime | None]
-STAMPS: dict[str, Stamp] = {
-    "receive": lambda sample: None,
-    "server": lambda sample: sample.ServerTimestamp,
-    "source": lambda sample: sample.SourceTimestamp,
-}
+MOST_LAG = 15 * MINUTE
+"""A new value that is stamped further from its arrival than this has a wrong clock or time zone behind it."""
 
 
-@dataclass(slots=True)
-class _Last:
-    state: tuple[float | None, bool]
-    sampled: datetime | None
-    row: int
+def stamp_millis(stamp: datetime | None) -> int | None:
+    """A null timestamp arrives as None, or as the year 1601."""
+    return to_millis(stamp) if stamp and stamp.year > 1601 else None
 
 
 class Feed:
-    """Each change is one reading, whether a notification or a read shows it first.
+    """Each change is one reading, whether a notification or a read shows it first."""
 
-    A value that has not changed becomes a reading only when a row is about to close without one. Repeating
-    it sooner would mix it into the mean of the row in which a slow meter gives its next value.
-    """
-
-    def __init__(self, tags: Mapping[str, SourceTag], period: int, stamp: Stamp) -> None:
-        self._tags, self._period, self._stamp = list(tags.items()), period, stamp
-        self._last: dict[int, _Last] = {}
+    def __init__(self, tags: Mapping[str, SourceTag], period: int, clock: Clock, fault_log: FaultLog) -> None:
+        self._tags, self._clock, self._fault_log = list(tags.items()), clock, fault_log
+        self._changes = Changes(period)
+        self._sampled: dict[int, int | None] = {}
 
     def is_outdated(self, position: int, sample: ua.DataValue) -> bool:
         """Say whether a notification was overtaken by a read while it waited to be published."""
-        last = self._last.get(position)
-        return bool(
-            last and last.sampled and sample.SourceTimestamp and sample.SourceTimestamp < last.sampled
-        )
+        last, sampled = self._sampled.get(position), stamp_millis(sample.SourceTimestamp)
+        return bool(last and sampled and sampled < last)
 
     def take(self, samples: Samples, now: int, offset: int, vouch: bool) -> list[Reading]:
         """Give the readings. `offset` is the server's clock less ours; `vouch` means the row is closing."""
@@ -51,19 +42,21 @@ class Feed:
         for position, sample in samples:
             name, tag = self._tags[position]
             value, fault = tag.convert(sample)
-            state = (None if math.isnan(value) else value, fault is None)
-            last = self._last.get(position)
-            row = last.row if last else None
-            if last is None or last.state != state:
-                stamp = self._stamp(sample) if last and not fault else None
-                time = min(to_millis(stamp) - offset, now) if stamp else now
-                readings.append(Reading(name, time, value, fault is None))
-                row = self._row(time)
-            if vouch and row != self._row(now):
-                readings.append(Reading(name, now, value, fault is None))
-                row = self._row(now)
-            self._last[position] = _Last(state, sample.SourceTimestamp, row or 0)
+            timed = None if self._clock == "receive" else partial(self._time, name, sample, now, offset)
+            readings += self._changes.take(Reading(name, now, value, fault is None), vouch, timed)
+            self._sampled[position] = stamp_millis(sample.SourceTimestamp)
         return readings
 
-    def _row(self, time: int) -> int:
-        return -(-time // self._period)
+    def _time(self, name: str, sample: ua.DataValue, now: int, offset: int) -> int:
+        stamp = stamp_millis(sample.SourceTimestamp if self._clock == "source" else sample.ServerTimestamp)
+        part = f"{self._clock} time of {name}"
+        if stamp is None:
+            self._fault_log.failed(part, "there is none, so the time of arrival is used")
+        elif abs(lag := now + offset - stamp) > MOST_LAG:
+            how = f"{abs(lag) / MINUTE:.0f} min {'behind' if lag > 0 else 'ahead'}"
+            mend = "set that device's clock and time zone"
+            self._fault_log.failed(part, f"it is {how}, so the time of arrival is used; {mend}", "wrong")
+        else:
+            self._fault_log.cleared(part, "is right again")
+            return min(stamp - offset, now)
+        return now

@@ -3,18 +3,22 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
+from itertools import cycle
 from typing import Any
 
+from softgauge_connectors.errors import InputError
 from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.certificates import Certificates
-from softgauge_connectors.opcua.faults import LoginRefused, explain, is_unreachable
+from softgauge_connectors.opcua.faults import LinkFault, LoginRefused, explain, is_unreachable
 from softgauge_connectors.opcua.login import Login, discover
 from softgauge_connectors.opcua.pins import Pins
-from softgauge_connectors.opcua.session import Session
+from softgauge_connectors.opcua.session import HEALTHY, Session, visit
 from softgauge_connectors.opcua.settings import ClientSettings
 from softgauge_connectors.tasks import together
 
 Work = Callable[[Session], Coroutine[Any, Any, None]]
+
+_COMPARE_SECONDS = 4
 
 
 class Link:
@@ -49,8 +53,8 @@ class Link:
                     await self._attempt(url, work)
                 except Exception as error:  # whatever a server makes asyncua raise, we start afresh
                     self._fault_log.failed(url, explain(error), is_unreachable(error))
-                    operating_range = self.sessions > before and (is_unreachable(error) or not self._on_trial)
-                    pause = _next_pause(0 if operating_range else pause, error)
+                    was_sound = self.sessions > before and (is_unreachable(error) or not self._on_trial)
+                    pause = _next_pause(0 if was_sound else pause, error)
             await asyncio.sleep(pause)
 
     async def _attempt(self, url: str, work: Work) -> None:
@@ -60,17 +64,35 @@ class Link:
         login = Login(url, self._settings, self._certificates)
         try:
             await login.open(endpoints)
-            session = Session(login.client, self._pins[url])
+            session = Session(login.client, self._pins[url], self._settings.min_service_level)
             await session.start()
             self._pins[url].fix(self._nodes, session.namespaces)
             self.session = session
             self.sessions += 1
-            await together(session.watch(), work(session), self._announce(url))
+            await together(session.watch(), work(session), self._announce(url), self._compare(url, session))
         finally:
             self.session = None
             await login.close()
             if login.is_open:
                 self._unclosed[url] = login
+
+    async def _compare(self, url: str, session: Session) -> None:
+        """While the server in use is degraded, look at the other one, and give way if that is better."""
+        pause = 0.0
+        for other in cycle(set(self._settings.urls) - {url}):
+            await asyncio.sleep(max(pause, _COMPARE_SECONDS))
+            if session.service_level >= HEALTHY:
+                continue
+            try:
+                async with visit(other, self._settings, self._certificates) as rival:
+                    ours, theirs, pause = session.service_level, rival.service_level, 0
+            except InputError as error:
+                pause = _next_pause(pause, error.__context__)
+                continue
+            if theirs > ours:
+                raise LinkFault(
+                    f"its ServiceLevel is {ours} and the other's is {theirs}, so that one is used"
+                )
 
     async def _announce(self, url: str) -> None:
         """Log the connection. If the last one died young, wait, so that a crash loop is logged once."""
@@ -82,7 +104,7 @@ class Link:
         self._on_trial = False
 
 
-def _next_pause(last: float, error: Exception) -> float:
+def _next_pause(last: float, error: BaseException | None) -> float:
     """Give the seconds to wait. Knocking costs a stopped server nothing, but wrong logins lock accounts."""
     least, most = (5, 300) if isinstance(error, LoginRefused) else (0.1, 1 if is_unreachable(error) else 3)
     return min(max(3 * last, least), most)

@@ -6,6 +6,7 @@ behind our back.
 
 import asyncio
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from asyncua import Client, ua
 from asyncua.crypto import security_policies
@@ -13,12 +14,11 @@ from cryptography import x509
 
 from softgauge_connectors.opcua.certificates import (
     Certificates,
-    der,
-    first_certificate,
     load_certificate,
     load_key,
 )
 from softgauge_connectors.opcua.faults import LinkFault, LoginRefused
+from softgauge_connectors.opcua.lenient import first_certificate
 from softgauge_connectors.opcua.settings import ClientSettings, Security
 
 SESSION_TIMEOUT = 60_000
@@ -35,27 +35,38 @@ _POLICIES = (
     security_policies.SecurityPolicyBasic256Sha256,
 )
 _NO_POLICY = security_policies.SecurityPolicyNone
+_DISCOVERY = "/discovery"
 _CLOSING_SECONDS = 1
 _BROKEN = (OSError, ua.UaError, RuntimeError)  # uvloop raises the last for a write to a closed socket
 
 
 async def discover(url: str, timeout_ms: int) -> list[ua.EndpointDescription]:
+    """Ask a server for its endpoints. One that takes no open channel may take it at `/discovery`."""
+    try:
+        return await _endpoints(url, timeout_ms)
+    except (ua.UaError, ConnectionError) as error:
+        if not isinstance(error, ConnectionRefusedError):
+            with suppress(*_BROKEN):
+                return await _endpoints(url.rstrip("/") + _DISCOVERY, timeout_ms)
+        raise
+
+
+async def _endpoints(url: str, timeout_ms: int) -> list[ua.EndpointDescription]:
     client = Client(url, timeout=timeout_ms / 1000)
     try:
         await _open_channel(client)
-        endpoints: list[ua.EndpointDescription] = await client.get_endpoints()
-        return endpoints
+        return [each for each in await client.get_endpoints() if _is_tcp(each)]
     finally:
         await _close_channel(client)
 
 
 async def server_certificates(url: str, timeout_ms: int) -> set[x509.Certificate]:
-    """Give the certificates that a server shows, or none if it cannot be reached."""
+    """Give the certificates that a server shows, or none if it cannot be reached or understood."""
     try:
         endpoints = await discover(url, timeout_ms)
-    except _BROKEN:
+        return {first_certificate(each.ServerCertificate) for each in endpoints if each.ServerCertificate}
+    except (*_BROKEN, ValueError):
         return set()
-    return {first_certificate(each.ServerCertificate) for each in endpoints if each.ServerCertificate}
 
 
 class Login:
@@ -113,7 +124,9 @@ class Login:
 
     async def _secure(self, endpoints: list[ua.EndpointDescription]) -> None:
         wanted = self._settings.security
-        offered = {(each.SecurityMode, each.SecurityPolicyUri): each for each in endpoints}
+        ours = self.client.server_url
+        nearest_last = sorted(endpoints, key=lambda each: _path(each) == ours.path.removesuffix(_DISCOVERY))
+        offered = {(each.SecurityMode, each.SecurityPolicyUri): each for each in nearest_last}
         usable = {
             security: (policy, offered[mode, policy.URI])
             for security, mode in MODES.items()
@@ -128,15 +141,15 @@ class Login:
                 if wanted != "none"
                 else f'the server does not offer security "none"; set security to {others or "the default"}'
             )
+        policy, endpoint = usable[wanted]
+        # The host that a server names is often one that only it can resolve, so ours stays.
+        self.client._server_url = ours._replace(path=_path(endpoint))
         if wanted != "none":
-            policy, endpoint = usable[wanted]
             identity = await asyncio.to_thread(self._certificates.identity)
             theirs = first_certificate(endpoint.ServerCertificate)
             self._certificates.servers.require(theirs)
             self.client.application_uri = identity.uri
-            self.client.security_policy = policy(
-                der(theirs), identity.certificate, identity.key, MODES[wanted]
-            )
+            self.client.security_policy = policy(theirs, identity.certificate, identity.key, MODES[wanted])
             self.client.uaclient.set_security(self.client.security_policy)
 
     async def _activate(self) -> None:
@@ -168,6 +181,14 @@ class Login:
         ):
             raise LinkFault('the password would cross the network in clear; use security "sign-and-encrypt"')
         self._certificates.servers.require(first_certificate(theirs))
+
+
+def _is_tcp(endpoint: ua.EndpointDescription) -> bool:
+    return str(endpoint.EndpointUrl).startswith("opc.tcp:")
+
+
+def _path(endpoint: ua.EndpointDescription) -> str:
+    return urlsplit(str(endpoint.EndpointUrl)).path
 
 
 def _refuses_our_certificate(error: Exception) -> bool:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 from uuid import UUID
 
+OWN_NAMESPACE = 1
+"""Always the index of a server's own URI, which differs between a server and its standby."""
+
 _SPELLING = re.compile(r"(?:nsu=(?P<uri>[^;]+);|ns=(?P<index>\d{1,4});)?(?P<kind>[isgb])=(?P<name>.+)", re.S)
 _ADVICE = 'write it as "nsu=urn:plant;s=Belt502.Ash"; `softgauge browse` prints ids ready to paste'
 
@@ -41,8 +44,10 @@ def parse_node(text: str) -> NodeName:
     raise refusal
 
 
-def format_node(uri: str, identifier: int | str | UUID | bytes) -> str:
+def format_node(namespace: str | int, identifier: int | str | UUID | bytes) -> str:
     """Give the text that `parse_node` reads, with the URI escaped as OPC UA Part 6 asks."""
     kind = {int: "i", str: "s", UUID: "g", bytes: "b"}[type(identifier)]
     name = b64encode(identifier).decode() if isinstance(identifier, bytes) else identifier
-    return f"nsu={uri.replace('%', '%25').replace(';', '%3B')};{kind}={name}"
+    if isinstance(namespace, int):
+        return f"ns={namespace};{kind}={name}"
+    return f"nsu={namespace.replace('%', '%25').replace(';', '%3B')};{kind}={name}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.opcua.certificates import write_private
-from softgauge_connectors.opcua.node_id import parse_node
+from softgauge_connectors.opcua.node_id import OWN_NAMESPACE, parse_node
 
 
 class Pins:
@@ -19,7 +19,9 @@ class Pins:
 
     def uri(self, text: str, namespaces: Sequence[str]) -> str | int:
         """Give the URI of an id's namespace, or its index if the server has never had that many."""
-        namespace = self._uris.get(text) or parse_node(text).namespace
+        namespace = parse_node(text).namespace
+        if namespace != OWN_NAMESPACE:
+            namespace = self._uris.get(text, namespace)
         return (
             namespaces[namespace] if isinstance(namespace, int) and namespace < len(namespaces) else namespace
         )

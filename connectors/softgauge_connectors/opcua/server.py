@@ -11,13 +11,14 @@ from asyncua import Server, ua
 
 from softgauge_connectors.contexts import LiveOutputContext, OutputContext
 from softgauge_connectors.fault_log import FaultLog
+from softgauge_connectors.fields import FIELDS
 from softgauge_connectors.finding import Finding
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.opcua.access import GuardedServer, ReadOnly
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.check import check_server
 from softgauge_connectors.opcua.faults import explain
-from softgauge_connectors.opcua.fields import FIELDS, NAMESPACE, describe_sensor, field_node
+from softgauge_connectors.opcua.nodes import NAMESPACE, describe_sensor, field_node, field_sample
 from softgauge_connectors.opcua.settings import ServerSettings
 from softgauge_connectors.ports import require_free
 from softgauge_connectors.record import Record
@@ -35,6 +36,7 @@ class OpcUaServer:
     ) -> None:
         """`units` names each sensor to serve, with its unit."""
         self.connected = False
+        self.failing: dict[str, str] = {}
         self._settings, self._units, self._certificates = settings, units, certificates
         self._passwords = {user: secret.reveal() for user, secret in settings.users.items()}
         self._fault_log = FaultLog(f"output {name}")
@@ -101,7 +103,7 @@ class OpcUaServer:
             record = await self._mailbox.take()
             now = datetime.now(UTC)
             for node, field in zip(nodes[record.sensor], FIELDS, strict=True):
-                await _set(server, node, field.sample(record, now))
+                await _set(server, node, field_sample(field, record, now))
 
 
 async def _add_sensor(server: Server, namespace: int, sensor: str, unit: str) -> list[ua.NodeId]:

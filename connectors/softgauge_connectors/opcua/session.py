@@ -11,15 +11,19 @@ from asyncua import Client, ua
 from cryptography import x509
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.opcua.certificates import Certificates, first_certificate
+from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.faults import LinkFault, explain, explain_status
+from softgauge_connectors.opcua.lenient import first_certificate
 from softgauge_connectors.opcua.login import Login, discover
-from softgauge_connectors.opcua.node_id import format_node, parse_node
+from softgauge_connectors.opcua.node_id import OWN_NAMESPACE, format_node, parse_node
 from softgauge_connectors.opcua.pins import Pins
 from softgauge_connectors.opcua.settings import ClientSettings
 from softgauge_connectors.times import to_millis, wall_clock
 
 Limit = Literal["MaxNodesPerRead", "MaxNodesPerBrowse", "MaxMonitoredItemsPerCall"]
+
+HEALTHY = 200
+"""The lowest `ServiceLevel` of a server that lacks nothing (OPC UA Part 4, 6.6.2.4)."""
 
 _LARGEST_BATCH = 500  # decoding one answer must not hold up the event loop
 _PROBE_SECONDS = 1
@@ -27,17 +31,21 @@ _LEAST_SKEW = 2000  # some servers move their clock node only once a second
 _VITAL_SIGNS = [
     ua.NodeId(ua.ObjectIds.Server_ServerStatus_CurrentTime),
     ua.NodeId(ua.ObjectIds.Server_ServerStatus_State),
+    ua.NodeId(ua.ObjectIds.Server_ServiceLevel),
     ua.NodeId(ua.ObjectIds.Server_NamespaceArray),
 ]
+# A communication fault may be with only some of a server's devices, and their tags then say so.
+_SERVING = (None, ua.ServerState.Running, ua.ServerState.CommunicationFault)
 
 
 class Session:
-    def __init__(self, client: Client, pins: Pins) -> None:
+    def __init__(self, client: Client, pins: Pins, min_service_level: int) -> None:
         self.services = client.uaclient.session
         self.namespaces: list[str] = []
         self.skew: int | None = None
         """How far the server's clock is ahead of ours, in milliseconds."""
-        self._client, self._pins = client, pins
+        self.service_level = HEALTHY
+        self._client, self._pins, self._min_service_level = client, pins, min_service_level
         self._limits: dict[Limit, int] = {}
 
     async def start(self) -> None:
@@ -79,25 +87,29 @@ class Session:
         )
 
     def format(self, node: ua.NodeId) -> str:
-        """Give the id with its namespace as a URI, which stays right when the server renumbers."""
-        return format_node(self.namespaces[node.NamespaceIndex], node.Identifier)
+        """Give the id in the form that stays right when the server renumbers, and on its standby."""
+        index = node.NamespaceIndex
+        return format_node(index if index == OWN_NAMESPACE else self.namespaces[index], node.Identifier)
 
     def explain(self, text: str, status: ua.StatusCode) -> str:
         """Say what is wrong with a node that answered with this status."""
         if self.resolve(text) is not None:
             return explain_status(status)
         uri, others = self._pins.uri(text, self.namespaces), ", ".join(self.namespaces[1:])
-        return f"the server has no namespace {uri}; after nsu=, put one of {others}"
+        return f"the server has no namespace {uri}; after nsu=, put one of {others}, or write ns=1"
 
     async def read(
-        self, nodes: Sequence[ua.NodeId | None], attribute: ua.AttributeIds = ua.AttributeIds.Value
+        self,
+        nodes: Sequence[ua.NodeId | None],
+        attribute: ua.AttributeIds = ua.AttributeIds.Value,
+        max_age: int = 0,
     ) -> list[ua.DataValue]:
         """Read an attribute of each node, with its status. None reads as an unknown node."""
 
         async def call(batch: Sequence[ua.NodeId]) -> Any:
             wanted = [ua.ReadValueId(NodeId=node, AttributeId=attribute) for node in batch]
             stamps = ua.TimestampsToReturn.Both
-            return await self.services.read(ua.ReadParameters(TimestampsToReturn=stamps, NodesToRead=wanted))
+            return await self.services.read(ua.ReadParameters(max_age, stamps, wanted))
 
         answers = iter(
             await self.batched("MaxNodesPerRead", call, [node for node in nodes if node is not None])
@@ -129,11 +141,17 @@ class Session:
 
     async def _probe(self) -> list[str]:
         asked = wall_clock()
-        clock, state, namespaces = (answer.Value.Value for answer in await self.read(_VITAL_SIGNS))
+        clock, state, level, namespaces = (answer.Value.Value for answer in await self.read(_VITAL_SIGNS))
         if isinstance(clock, datetime):
             self.skew = to_millis(clock) - (asked + wall_clock()) // 2
-        if state:
+        if state not in _SERVING:
             raise LinkFault(f"the server's state is {ua.ServerState(state).name}; set it running")
+        self.service_level = level if isinstance(level, int) else HEALTHY
+        if self.service_level < self._min_service_level:
+            raise LinkFault(
+                f"the server's ServiceLevel is {level}, so it is not in service; "
+                "if it shows that when it is well, lower min_service_level"
+            )
         return list(namespaces or [])
 
 
@@ -143,7 +161,7 @@ async def visit(url: str, settings: ClientSettings, certificates: Certificates) 
     login = Login(url, settings, certificates)
     try:
         await login.open(await discover(url, settings.timeout))
-        session = Session(login.client, Pins(certificates.pins, url))
+        session = Session(login.client, Pins(certificates.pins, url), settings.min_service_level)
         await session.start()
         yield session
     except (OSError, ua.UaError, LinkFault, ValueError) as error:

@@ -23,6 +23,7 @@ def _node(text: str) -> str:
 Url = Annotated[str, AfterValidator(_with_port)]
 NodeText = Annotated[str, AfterValidator(_node)]
 Security = Literal["sign-and-encrypt", "sign", "none"]
+Clock = Literal["receive", "server", "source"]
 
 
 class ClientSettings(Settings):
@@ -39,6 +40,8 @@ class ClientSettings(Settings):
     user_key: ConfigPath | None = None
     timeout: Duration = Field(default="5s", gt=0)  # type: ignore[assignment]
     """A server that is silent for this long has failed."""
+    min_service_level: int = Field(default=2, ge=0, le=255)
+    """So has one whose `ServiceLevel` is lower. At 0 and 1 it is not operational."""
 
     @model_validator(mode="after")
     def _one_whole_login(self) -> Self:
@@ -59,7 +62,7 @@ class SourceSettings(ClientSettings):
     """A server that tags are read from."""
 
     kind: Literal["opcua"] = "opcua"
-    time: Literal["receive", "server", "source"] = "receive"
+    time: Clock = "receive"
     """What stamps a new value."""
     poll: bool = False
     """Read the tags again and again, in place of subscribing."""

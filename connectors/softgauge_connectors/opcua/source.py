@@ -4,7 +4,6 @@ The read is what vouches for a steady value. It cannot be answered by a dead ses
 tag that was removed, or one that the subscription has quietly dropped.
 """
 
-import asyncio
 from collections.abc import Mapping
 
 from asyncua import ua
@@ -16,18 +15,17 @@ from softgauge_connectors.opcua.backfill import Backfill, Newest, Store
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.check import check_source
 from softgauge_connectors.opcua.faults import LinkFault, explain, is_missing
-from softgauge_connectors.opcua.feed import STAMPS, Feed
+from softgauge_connectors.opcua.feed import Feed
 from softgauge_connectors.opcua.link import Link
+from softgauge_connectors.opcua.polling import Polling
 from softgauge_connectors.opcua.session import Session
 from softgauge_connectors.opcua.settings import SourceSettings
 from softgauge_connectors.opcua.subscription import Samples, Subscription
 from softgauge_connectors.opcua.tags import SourceTag
 from softgauge_connectors.reading import Deliver
+from softgauge_connectors.sampling import next_read, sampling_interval
 from softgauge_connectors.tasks import together
 from softgauge_connectors.times import wall_clock
-
-SAMPLES_PER_PERIOD = 4
-_LONGEST_LEAD = 3000  # how long before the row closes its last read is sent
 
 
 class OpcUaSource:
@@ -45,12 +43,11 @@ class OpcUaSource:
         """`period` is the shortest among the sensors that use the tags. `store` takes fetched history."""
         self._settings, self._tags, self._period, self._deliver = settings, tags, period, deliver
         self._names = list(tags)
-        self._interval = max(period // SAMPLES_PER_PERIOD, 1)
+        self._interval = sampling_interval(period)
+        self._polling = Polling(self._interval, max_age=0 if settings.poll else self._interval)
         self._link = Link(f"source {name}", settings, certificates, [tag.node for tag in tags.values()])
         self._tag_faults, self._fault_log = FaultLog(f"source {name}"), FaultLog(f"source {name}")
-        self._backfill = Backfill(
-            tags, period, self._interval, settings.backfill, newest, store, self._fault_log
-        )
+        self._backfill = Backfill(tags, period, settings, newest, store, self._fault_log)
 
     async def run(self) -> None:
         await self._link.run(self._follow)
@@ -76,38 +73,46 @@ class OpcUaSource:
 
     async def _follow(self, session: Session) -> None:
         nodes = [session.resolve(tag.node) for tag in self._tags.values()]
-        feed = Feed(self._tags, self._period, STAMPS[self._settings.time])
+        feed, polling = Feed(self._tags, self._period, self._settings.time, self._fault_log), self._polling
+        heard: set[int] = set()
 
-        def take(samples: Samples, vouch: bool) -> None:
+        def deliver(samples: Samples, vouch: bool) -> None:
+            if readings := feed.take(samples, now := wall_clock(), session.clock_offset, vouch):
+                self._deliver(readings)
+                self._backfill.delivered_at = now
+
+        def take(samples: Samples, vouch: bool = False) -> None:
             for position, sample in samples:
                 if is_missing(sample.StatusCode):
                     subscription.lose(position)
+                heard.add(position)
+                polling.note(position, sample)
                 self._judge(session, self._names[position], sample)
-            if readings := feed.take(samples, wall_clock(), session.clock_offset, vouch):
-                self._deliver(readings)
+            deliver(samples, vouch)
 
         def notified(samples: Samples) -> None:
-            take([each for each in samples if not feed.is_outdated(*each)], vouch=False)
-
-        async def read(vouch: bool) -> None:
-            take(list(enumerate(await session.read(nodes))), vouch)
+            take([each for each in samples if not feed.is_outdated(*each)])
 
         async def read_each(step: int) -> None:
-            lead = min(self._interval, _LONGEST_LEAD)
             while True:
-                closing = await self._wait(step, lead)
-                await read(vouch=closing)
-                if closing and self._settings.standby and len(self.failing) == len(nodes):
-                    raise LinkFault("none of its tags is good, so the other server is being tried")
+                closing = await next_read(self._period, step)
+                take(await polling.read_together(session, nodes), closing)
+                if closing:
+                    deliver([(at, sample) for at, sample in polling.apart.items() if sample], vouch=True)
+                    if self._settings.standby and len(heard) == len(self.failing) == len(nodes):
+                        raise LinkFault("none of its tags is good, so the other server is being tried")
+
+        async def listen() -> None:
+            if self._settings.poll or not await self._subscribe(subscription):
+                await read_each(self._interval)
+            else:
+                listening = subscription.run(self._settings.timeout / 1000, polling.apart, self._fault_log)
+                await together(read_each(self._period), listening)
 
         subscription = Subscription(session, nodes, self._interval, notified)
         self._backfill.note_gap(wall_clock())
-        await read(vouch=False)
-        if self._settings.poll or not await self._subscribe(subscription):
-            await together(read_each(self._interval), self._backfill.run(session))
-        else:
-            listening = subscription.run(self._settings.timeout / 1000, self._fault_log)
-            await together(read_each(self._period), listening, self._backfill.run(session))
+        take(await polling.read_together(session, nodes))
+        await together(polling.read_apart(session, nodes, take), listen(), self._backfill.run(session))
 
     async def _subscribe(self, subscription: Subscription) -> bool:
         try:
@@ -116,14 +121,6 @@ class OpcUaSource:
             self._fault_log.failed("subscription", f"{explain(error)}; polling instead")
             return False
         return True
-
-    async def _wait(self, step: int, lead: int) -> bool:
-        """Sleep until the next read, and say whether it is the last one of its row."""
-        now = wall_clock()
-        left = self._period - (now + lead) % self._period
-        wait = left if left < 2 * step else left % step or step
-        await asyncio.sleep((wait + 2) / 1000)  # timers can fire a little early
-        return wait == left
 
     def _judge(self, session: Session, name: str, sample: ua.DataValue) -> None:
         tag = self._tags[name]

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from asyncua import ua
@@ -47,11 +47,14 @@ class Subscription:
         self._id, self._heard = granted.SubscriptionId, time.monotonic()
         self._keep_alive = granted.RevisedPublishingInterval * granted.RevisedMaxKeepAliveCount / 1000
 
-    async def run(self, patience: float, fault_log: FaultLog) -> None:
-        """Raise once the server's keep-alive message is `patience` seconds overdue."""
+    async def run(self, patience: float, failing: Container[int], fault_log: FaultLog) -> None:
+        """Raise once the server's keep-alive message is `patience` seconds overdue.
+
+        A `failing` tag is not added until it is good, since some servers wait for its device to add it.
+        """
         while time.monotonic() - self._heard < 2 * self._keep_alive + patience:
             try:
-                await self._monitor()
+                await self._monitor(failing)
             except ua.uaerrors.BadTooManyMonitoredItems:
                 fault_log.failed("subscription", _FULL)
             else:
@@ -66,10 +69,14 @@ class Subscription:
         if position in self._items:
             self._dead.add(self._items.pop(position))
 
-    async def _monitor(self) -> None:
+    async def _monitor(self, failing: Container[int]) -> None:
         dead, self._dead = list(self._dead), set()
         await self._session.batched("MaxMonitoredItemsPerCall", self._delete_items, dead)
-        missing = [at for at, node in enumerate(self._nodes) if node is not None and at not in self._items]
+        missing = [
+            at
+            for at, node in enumerate(self._nodes)
+            if node is not None and at not in self._items and at not in failing
+        ]
         results = await self._session.batched("MaxMonitoredItemsPerCall", self._create_items, missing)
         for position, result in zip(missing, results, strict=True):
             if is_good(result.StatusCode):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from asyncua import ua
 
-from softgauge_connectors.opcua.faults import explain_status, is_good, is_missing
+from softgauge_connectors.opcua.faults import explain_status, is_good, is_missing, why_not_measured
 from softgauge_connectors.opcua.session import Session
 
 
@@ -16,6 +16,8 @@ class SourceTag:
     node: str
     scale: float = 1.0
     offset: float = 0.0
+    target: bool = False
+    """An input may well be forced, or stand at a limit. A target that does is no measurement."""
 
     def convert(self, sample: ua.DataValue) -> tuple[float, str | None]:
         """Give the number, NaN if there is none, and what is wrong with it, None if it is good."""
@@ -26,7 +28,7 @@ class SourceTag:
         if not is_good(sample.StatusCode):
             return value, explain_status(sample.StatusCode, "check the instrument and its link to the server")
         if not math.isnan(value):
-            return value, None
+            return value, why_not_measured(sample.StatusCode) if self.target else None
         if raw is None or isinstance(raw, float):
             return value, "the server calls it Good but sends no finite number; check the instrument"
         kind = "an array" if isinstance(raw, list) else f"a {sample.Value.VariantType.name}"

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from asyncua import ua
 
@@ -12,7 +12,7 @@ from softgauge_connectors.finding import Finding
 from softgauge_connectors.mailbox import Mailbox
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.check import check_write_back
-from softgauge_connectors.opcua.faults import explain_status, is_good
+from softgauge_connectors.opcua.faults import LinkFault, explain_status, is_good
 from softgauge_connectors.opcua.link import Link
 from softgauge_connectors.opcua.session import Session
 from softgauge_connectors.opcua.settings import WriteSettings, WrittenSensor
@@ -51,7 +51,12 @@ class WriteBack:
 
     @property
     def connected(self) -> bool:
-        return self._link.session is not None
+        """A session over which nothing can be written does not count."""
+        return self._link.session is not None and len(self.failing) < len(self._settings.sensors)
+
+    @property
+    def failing(self) -> Mapping[str, str]:
+        return self._fault_log.current
 
     def publish(self, record: Record) -> None:
         if record.sensor in self._settings.sensors:
@@ -62,14 +67,22 @@ class WriteBack:
 
     async def _follow(self, session: Session) -> None:
         """A record that a broken session cut short is not sent again, so no tag steps twice for one."""
+        taken: set[str] = set()
         while True:
             record = await self._mailbox.take()
             try:
                 await self._cycle(session, record, self._settings.sensors[record.sensor])
             except Refusal as refusal:
                 self._fault_log.failed(record.sensor, str(refusal))
+                taken.discard(record.sensor)
+                if self._settings.standby and not taken:
+                    raise LinkFault(
+                        "it takes none of the writes, so the other server is being tried"
+                    ) from None
             except _Disabled:
-                pass
+                self._fault_log.cleared(record.sensor, "is not being written")
+            else:
+                taken.add(record.sensor)
 
     async def _cycle(self, session: Session, record: Record, tags: WrittenSensor) -> None:
         await self._require_enabled(session, record.sensor)
@@ -129,7 +142,8 @@ class WriteBack:
         result = "dry run" if self._settings.dry_run else "no answer"
         try:
             if not self._settings.dry_run:
-                await _write(session, target, variant)
+                rule = self._settings.sensors[record.sensor].numbers.get(field)
+                await _write(session, target, variant, target.tolerance(rule))
                 result = "written"
         except Refusal as refusal:
             result = str(refusal)
@@ -140,7 +154,7 @@ class WriteBack:
             self._audit("write", {**where, **what, "value": variant.Value, "result": result})
 
 
-async def _write(session: Session, target: Target, variant: ua.Variant) -> None:
+async def _write(session: Session, target: Target, variant: ua.Variant, tolerance: float) -> None:
     """Send the value alone, since many PLCs refuse a status or a timestamp, and read it back."""
     try:
         (status,) = await session.services.write_attributes(
@@ -153,7 +167,7 @@ async def _write(session: Session, target: Target, variant: ua.Variant) -> None:
     for pause in _READ_BACK_PAUSES:
         await asyncio.sleep(pause)
         found = good_number((await session.read([target.node]))[0])
-        if found is not None and math.isclose(found, variant.Value, rel_tol=1e-6):
+        if found is not None and math.isclose(found, variant.Value, rel_tol=1e-6, abs_tol=tolerance):
             return
     raise Refusal(f"{target.text} does not read back what was written; check that nothing else writes it")
 

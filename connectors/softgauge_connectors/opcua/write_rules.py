@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from asyncua import ua
 
+from softgauge_connectors.fields import QUALITY_CODES
 from softgauge_connectors.opcua.faults import is_good
-from softgauge_connectors.opcua.fields import QUALITY_CODES
 from softgauge_connectors.opcua.session import Session
 from softgauge_connectors.opcua.settings import WrittenNumber
 from softgauge_connectors.record import Quality
@@ -47,7 +47,8 @@ class Target:
         low, high = (limit / rule.scale for limit in rule.limits)
         current, raw, step = self.current, wanted / rule.scale, rule.max_step / rule.scale
         slack = 1e-6 * max(abs(low), abs(high))  # a Float tag holds a limit only to seven digits
-        if current is not None and low - slack <= current <= high + slack:
+        margin = max(slack, self.tolerance(rule))
+        if current is not None and low - margin <= current <= high + margin:
             low, high = max(low, current - step), min(high, current + step)
         elif current:  # 0 is what a tag holds before its first write, and is no place to step from
             raise Refusal(
@@ -58,6 +59,14 @@ class Target:
         if self.type in _INTEGERS:
             allowed = min(max(round(allowed), math.ceil(low - slack)), math.floor(high + slack))
         return ua.Variant(allowed, self.type), unchanged
+
+    def tolerance(self, rule: WrittenNumber | None) -> float:
+        """Give how far a read-back may differ. A gateway may round a Float to the counts of a PLC's word."""
+        if self.type not in _FLOATS:
+            return 0
+        if rule is None:  # a quality or a heartbeat, which is a whole number
+            return 0.1
+        return min((rule.limits[1] - rule.limits[0]) / 1000, rule.max_step / 2) / rule.scale
 
     def require_room(self, rule: WrittenNumber) -> None:
         if self.type in _FLOATS:

@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.opcua.backfill import hold
 from softgauge_connectors.opcua.certificates import Certificates
-from softgauge_connectors.opcua.feed import STAMPS, Feed
+from softgauge_connectors.opcua.feed import Feed
 from softgauge_connectors.opcua.node_id import NodeName, format_node, parse_node
 from softgauge_connectors.opcua.settings import ServerSettings, SourceSettings, WriteSettings, WrittenNumber
 from softgauge_connectors.opcua.tags import SourceTag
@@ -90,7 +91,7 @@ def test_a_trusted_certificate_is_refused_once_it_has_expired(tmp_path, monkeypa
 
 
 def test_a_meter_that_updates_once_a_period_gives_each_row_its_own_value_only():
-    feed = Feed({"ash": SourceTag("i=1")}, 60, STAMPS["receive"])
+    feed = Feed({"ash": SourceTag("i=1")}, 60, "receive", FaultLog("dcs"))
     events = [
         (20, 1.0, False),
         (57, 1.0, True),
@@ -106,12 +107,30 @@ def test_a_meter_that_updates_once_a_period_gives_each_row_its_own_value_only():
 
 
 def test_a_source_time_in_the_future_is_cut_to_now_and_an_overtaken_notification_is_known():
-    feed = Feed({"ash": SourceTag("i=1")}, 60, STAMPS["source"])
-    ahead = datetime(2030, 1, 1, tzinfo=UTC)
+    feed = Feed({"ash": SourceTag("i=1")}, 60, "source", FaultLog("dcs"))
+    ahead = datetime(1970, 1, 1, 0, 1, tzinfo=UTC)
     feed.take([(0, ua.DataValue(1.0))], 10, 0, vouch=False)
     (reading,) = feed.take([(0, ua.DataValue(2.0, SourceTimestamp=ahead))], 20, 0, vouch=False)
     assert reading.time == 20
     assert feed.is_outdated(0, ua.DataValue(1.5, SourceTimestamp=ahead - timedelta(seconds=1)))
+
+
+@pytest.mark.parametrize(
+    ("stamp", "words"),
+    [
+        (datetime(1970, 1, 1, 1, tzinfo=UTC), "480 min behind"),
+        (datetime(1601, 1, 1, tzinfo=UTC), "there is none"),
+        (None, "there is none"),
+    ],
+)
+def test_a_source_time_that_is_hours_slow_or_null_gives_way_to_ours_and_is_logged_once(stamp, words, caplog):
+    feed, now = Feed({"ash": SourceTag("i=1")}, 60, "source", FaultLog("dcs")), 9 * 3_600_000
+    for value in (1.0, 2.0, 3.0):
+        (reading,) = feed.take([(0, ua.DataValue(value, SourceTimestamp=stamp))], now, 0, vouch=False)
+        assert reading.time == now
+    (line,) = caplog.messages
+    assert "ash" in line
+    assert words in line
 
 
 @pytest.mark.parametrize("raw", [None, float("nan"), float("inf"), [1.0], "1"])

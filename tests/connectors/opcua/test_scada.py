@@ -4,10 +4,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from softgauge_connectors.fields import FIELDS
 from softgauge_connectors.opcua.certificates import Certificates
-from softgauge_connectors.opcua.fields import FIELDS
 from softgauge_connectors.opcua.server import OpcUaServer
 from softgauge_connectors.opcua.settings import ServerSettings
+from tests.peers.certificates import chain, loose
 from tests.peers.node import PeerError
 from tests.peers.running import record, running, warnings
 from tests.peers.wire import Wire
@@ -136,4 +137,51 @@ def test_by_default_only_a_trusted_client_gets_in_and_not_even_admin_may_write(
     node.connect(**admin)
     with pytest.raises(PeerError, match="BadUserAccessDenied"):
         node.write(name="ash.Value", value=99)
+    assert shown(node)["Value"]["value"] == 10.9
+
+
+def test_a_deadband_holds_back_small_moves_and_never_a_change_of_status(node, serve, pki):
+    url, publish = serve(security="none")
+    publish(record(quality="bad"))
+    node.connect(url=url, folder=pki)
+    node.subscribe(name="ash.Value", deadband=0.5)
+    forecasts = [(11, "good"), (11.1, "good"), (11.1, "uncertain"), (11.1, "good"), (0, "bad"), (11, "good")]
+    for beat, forecast in enumerate([*forecasts, (12, "good")], 2):
+        publish(record(*forecast, heartbeat=beat))
+        wait_for(lambda beat=beat: shown(node)["Heartbeat"]["value"] == beat)
+    wait_for(lambda: node.heard() and node.heard()[-1]["value"] == 12, 10)
+    assert [(sample["value"], sample["status"]) for sample in node.heard()] == [
+        (None, "BadNoData"),
+        (11, "Good"),
+        (11.1, "UncertainSubNormal"),
+        (11.1, "Good"),
+        (None, "BadNoData"),
+        (11, "Good"),
+        (12, "Good"),
+    ]
+
+
+def test_an_index_range_picks_steps_of_the_path_in_a_read_and_in_a_subscription(node, serve, pki):
+    url, publish = serve(security="none")
+    publish(record(path=(1.0, 2.0, 3.0, 4.0)))
+    node.connect(url=url, folder=pki)
+    assert node.read(names=["ash.Path"], indexRange="1:2")["ash.Path"]["value"] == [2, 3]
+    assert node.read(names=["ash.Path"], indexRange="9")["ash.Path"]["status"] == "BadIndexRangeNoData"
+    node.subscribe(name="ash.Path", indexRange="1:2", deadband=0.5)
+    wait_for(node.heard)
+    publish(record(path=(5.0, 2.0, 7.0, 8.0)))
+    wait_for(lambda: len(node.heard()) == 2, 10)
+    assert [sample["value"] for sample in node.heard()] == [[2, 3], [2, 7]]
+
+
+@pytest.mark.parametrize("files", [chain, loose])
+def test_a_client_with_a_chain_or_a_loose_certificate_can_be_trusted(node, serve, pki, tmp_path, files):
+    url, publish = serve()
+    publish(record())
+    login = {"url": url, "folder": pki, "secure": True, "options": files(tmp_path / "theirs")}
+    with pytest.raises(PeerError, match="BadCertificateUntrusted"):
+        node.connect(**login)
+    clients = Certificates(tmp_path).clients
+    clients.add(*clients.waiting())
+    node.connect(**login)
     assert shown(node)["Value"]["value"] == 10.9

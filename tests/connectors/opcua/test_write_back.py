@@ -6,7 +6,7 @@ from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.opcua.settings import WriteSettings
 from softgauge_connectors.opcua.write import WriteBack
 from softgauge_connectors.times import wall_clock
-from tests.peers.node import plant_node
+from tests.peers.node import Dcs, plant_node
 from tests.peers.running import record, running, warnings
 from tests.support import wait_for
 
@@ -132,3 +132,35 @@ def test_a_forecast_that_ran_out_during_an_outage_is_not_sent_late(dcs, writer):
     wait_for(lambda: link.audit)
     assert dcs.writes() == [["Quality", 0]]
     assert link.writes(record(10.75), 4)[0] == ("Value", 10.75)
+
+
+def test_a_float_that_a_gateway_rounds_to_counts_reads_back_and_may_stand_at_its_limit(dcs, writer, caplog):
+    dcs.start(TAGS | {"Value": TAGS["Value"] | {"count": 100 / 27648}})
+    link = writer()
+    for value in (4, 4.321):
+        assert link.writes(record(value), 4)[2] == ("Quality", 2)
+    assert not warnings(caplog)
+
+
+def test_refused_writes_show_as_a_fault_until_they_are_taken(dcs, writer):
+    dcs.start(TAGS | {"Value": TAGS["Value"] | {"writable": False}})
+    link = writer()
+    link.publish(record())
+    assert "read-only" in wait_for(lambda: link.output.failing.get("ash"))
+    assert not link.output.connected
+
+    dcs.remove(name="Value")
+    dcs.add(name="Value", **TAGS["Value"])
+    link.publish(record())
+    wait_for(lambda: link.output.connected and not link.output.failing)
+
+
+@pytest.mark.parametrize("fault", ["refuses", "out of service"])
+def test_write_back_leaves_a_server_that_refuses_or_is_out_of_service(dcs, stack, writer, pki, fault):
+    standby = stack.enter_context(Dcs(dcs.node, pki))
+    standby.start(TAGS)
+    dcs.start(TAGS | {"Value": TAGS["Value"] | {"writable": fault != "refuses"}})
+    link = writer(standby=standby.url)
+    wait_for(lambda: link.output.connected)
+    dcs.health(level=255 if fault == "refuses" else 1)
+    wait_for(lambda: link.publish(record()) or ["Quality", 2] in standby.writes(), 10)
