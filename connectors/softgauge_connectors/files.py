@@ -28,3 +28,10 @@ def put_in_place(draft: Path, path: Path) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def make_private(folder: Path) -> None:
+    """Make each missing folder for its owner alone, since the state folder may be one of them."""
+    for each in (*reversed(folder.parents), folder):
+        if not each.is_dir():
+            each.mkdir(mode=0o700, exist_ok=True)

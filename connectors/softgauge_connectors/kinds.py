@@ -8,7 +8,8 @@ so a protocol's library is loaded only if the config names it.
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from softgauge_connectors.mqtt.settings import MqttSettings
+from softgauge_connectors.modbus.settings import ModbusServerSettings, ModbusSourceSettings
+from softgauge_connectors.mqtt.settings import MqttSettings, SparkplugSettings
 from softgauge_connectors.opcua.settings import ServerSettings, SourceSettings, WriteSettings
 from softgauge_connectors.settings import Settings
 
@@ -26,10 +27,13 @@ class Kind(NamedTuple):
 
 SOURCES = {
     "opcua": Kind(SourceSettings, "opcua.source", address="node"),
+    "modbus": Kind(ModbusSourceSettings, "modbus.source", address="register"),
 }
 """The first is the default."""
 OUTPUTS = {
     "opcua-server": Kind(ServerSettings, "opcua.server"),
     "opcua-write": Kind(WriteSettings, "opcua.write"),
     "mqtt": Kind(MqttSettings, "mqtt.output"),
+    "sparkplug": Kind(SparkplugSettings, "sparkplug.output"),
+    "modbus-server": Kind(ModbusServerSettings, "modbus.server"),
 }

@@ -7,13 +7,13 @@ from softgauge_connectors.record import Record
 
 class Mailbox:
     def __init__(self) -> None:
-        self._newest: dict[str, Record] = {}
+        self.newest: dict[str, Record] = {}
         self._waiting: dict[str, None] = {}
         self._posted = asyncio.Event()
 
     def put(self, record: Record) -> None:
         """Replace the sensor's waiting record, if it has one, and keep its place in the line."""
-        self._newest[record.sensor] = record
+        self.newest[record.sensor] = record
         self._waiting[record.sensor] = None
         self._posted.set()
 
@@ -24,12 +24,12 @@ class Mailbox:
             await self._posted.wait()
         sensor = next(iter(self._waiting))
         del self._waiting[sensor]
-        self._newest[sensor] = self._newest.pop(sensor)
-        return self._newest[sensor]
+        self.newest[sensor] = self.newest.pop(sensor)
+        return self.newest[sensor]
 
     def resend(self) -> None:
         """Line up each sensor's newest record again, for a peer that may have lost it.
 
         The one taken last goes last, so a record that ends a connection cannot starve the others.
         """
-        self._waiting = dict.fromkeys(self._newest)
+        self._waiting = dict.fromkeys(self.newest)

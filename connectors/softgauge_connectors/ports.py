@@ -4,6 +4,7 @@ import asyncio
 import socket
 from urllib.parse import urlsplit
 
+from softgauge_connectors.finding import Finding
 from softgauge_connectors.errors import InputError
 
 
@@ -24,3 +25,11 @@ async def require_free(url: str) -> None:
             f"cannot listen on that address: {cause}; stop the other program or change url"
         ) from None
     probe.close()
+
+
+async def check_free(url: str) -> Finding:
+    try:
+        await require_free(url)
+    except InputError as error:
+        return Finding("warn", url, f"unless softgauge is already serving there, it {error}")
+    return Finding("ok", url, "the address is free")

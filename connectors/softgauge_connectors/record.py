@@ -1,7 +1,7 @@
 """What goes out: one flat record for each forecast or measurement, and the outputs that take it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 Quality = Literal["good", "uncertain", "bad"]
@@ -33,6 +33,12 @@ class Record:
     """Counts completed cycles. The bad record that follows an expiry repeats the last count."""
     body: bytes
     """The JSON that a poll of the HTTP API returns."""
+
+    def at(self, now: int) -> "Record":
+        """Give the record, made bad if it has expired. The service's own bad one, with a body, will follow."""
+        if self.quality == "bad" or now < self.expires_at:
+            return self
+        return replace(self, quality="bad", value=None, lower=None, upper=None, path=(), trend=None, advice=None)
 
 
 class Output(Protocol):

@@ -15,3 +15,8 @@ def check_url(url: str, schemes: tuple[str, ...], example: str) -> str:
     if "@" in parts.netloc:
         raise ValueError("keep the login out of the address; use the keys user and password")
     return url
+
+
+def with_port(url: str, default: int) -> str:
+    parts = urlsplit(url)
+    return url if parts.port else parts._replace(netloc=f"{parts.netloc.rstrip(':')}:{default}").geturl()

@@ -1,10 +1,6 @@
 """Each forecast's JSON as a retained message that expires with it, and a last will on the status topic."""
 
-import asyncio
-import hashlib
-import socket
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 
 import aiomqtt
 from paho.mqtt.packettypes import PacketTypes
@@ -14,55 +10,39 @@ from softgauge_connectors.contexts import LiveOutputContext, OutputContext
 from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.finding import Finding
 from softgauge_connectors.mailbox import Mailbox
-from softgauge_connectors.mqtt.broker import Client, check_broker, explain, new_client, tls_context
+from softgauge_connectors.mqtt.broker import Client, check_broker
+from softgauge_connectors.mqtt.link import BrokerLink
 from softgauge_connectors.mqtt.settings import MqttSettings
 from softgauge_connectors.record import Record
 from softgauge_connectors.tasks import together
 
-_RETRY_SECONDS = 2
-
 
 class MqttOutput:
     def __init__(self, name: str, settings: MqttSettings, now: Callable[[], int]) -> None:
-        tls_context(settings)  # a missing file or secret stops the start, where someone is watching
-        if settings.password:
-            settings.password.reveal()
-        self.connected = False
         self._settings, self._now = settings, now
         self._status = f"{settings.topic}/status"
-        # With a steady id the broker ends our old connection, and sends its will, before we say "online".
-        seed = f"{socket.gethostname()} {name} {settings.topic}"
-        self._identifier = "softgauge" + hashlib.sha256(seed.encode()).hexdigest()[:14]
+        self._link = BrokerLink(name, settings, f"{name} {settings.topic}")
         self._fault_log = FaultLog(f"output {name}")
         self._mailbox = Mailbox()
+
+    @property
+    def connected(self) -> bool:
+        return self._link.connected
+
+    @property
+    def failing(self) -> Mapping[str, str]:
+        return self._fault_log.current
 
     def publish(self, record: Record) -> None:
         self._mailbox.put(record)
 
     async def run(self) -> None:
-        task = asyncio.current_task()
-        while True:
-            try:
-                await self._attempt()
-            except Exception as error:  # paho raises whatever its socket does
-                if task and task.cancelling():  # a failed goodbye took the cancellation's place
-                    raise asyncio.CancelledError from None
-                self._fault_log.failed(self._settings.url, explain(error))
-            await asyncio.sleep(_RETRY_SECONDS)
+        await self._link.run(lambda: aiomqtt.Will(self._status, b"offline", qos=1, retain=True), self._follow)
 
-    async def _attempt(self) -> None:
-        will = aiomqtt.Will(self._status, b"offline", qos=1, retain=True)
-        async with new_client(self._settings, self._identifier, will) as client:
-            try:
-                await self._send(client, self._status, b"online")
-                self.connected = True
-                self._fault_log.up(self._settings.url, "connected")
-                self._mailbox.resend()
-                await together(self._forward(client), _until_lost(client))
-            finally:
-                self.connected = False
-                with suppress(aiomqtt.MqttError):  # a clean goodbye cancels the will
-                    await client.publish(self._status, b"offline", qos=1, retain=True, timeout=1)
+    async def _follow(self, client: Client) -> None:
+        self._link.fault_log.update({self._status: await client.send(self._status, b"online", retain=True)})
+        self._mailbox.resend()
+        await together(self._forward(client), _until_lost(client))
 
     async def _forward(self, client: Client) -> None:
         while True:
@@ -73,20 +53,8 @@ class MqttOutput:
                 if (left := record.expires_at - self._now()) <= 0:
                     continue
                 properties.MessageExpiryInterval = max(left // 1000, 1)
-            await self._send(
-                client, f"{self._settings.topic}/sensors/{record.sensor}", record.body, properties
-            )
-
-    async def _send(
-        self, client: Client, topic: str, body: bytes, properties: Properties | None = None
-    ) -> None:
-        await client.publish(topic, body, qos=1, retain=True, properties=properties)
-        if client.refusal:
-            self._fault_log.failed(
-                topic, f"the broker refused it ({client.refusal}); let our user publish there"
-            )
-        else:
-            self._fault_log.cleared(topic, "is accepted again")
+            topic = f"{self._settings.topic}/sensors/{record.sensor}"
+            self._fault_log.update({record.sensor: await client.send(topic, record.body, True, properties)})
 
 
 async def _until_lost(client: Client) -> None:
@@ -100,4 +68,4 @@ def build(name: str, settings: MqttSettings, context: LiveOutputContext) -> Mqtt
 
 
 async def check(settings: MqttSettings, context: OutputContext) -> list[Finding]:
-    return await check_broker(settings)
+    return await check_broker(settings, retained=True)

@@ -1,4 +1,4 @@
-"""The config table for MQTT. The config imports this module, so it does not import aiomqtt."""
+"""The config tables for MQTT and Sparkplug. The config imports this module, so it does not import aiomqtt."""
 
 from typing import Annotated, Literal, Self
 
@@ -18,14 +18,17 @@ def _topic(topic: str) -> str:
     return topic
 
 
-class MqttSettings(Settings):
-    """A broker that speaks MQTT 5."""
+def _level(name: str) -> str:
+    if not name or set(name) & set("/+#\0"):
+        raise ValueError("this is one level of a topic; write a name with no /, + or #")
+    return name
 
-    kind: Literal["mqtt"] = "mqtt"
+
+class BrokerSettings(Settings):
+    """How to reach a broker and log in to it."""
+
     url: Annotated[str, AfterValidator(_url)]
     """mqtts:// for TLS; mqtt:// for none."""
-    topic: Annotated[str, AfterValidator(_topic)] = "softgauge"
-    """Starts every topic."""
     user: str | None = None
     password: Secret | None = None
     clear_password: bool = False
@@ -51,3 +54,16 @@ class MqttSettings(Settings):
     @property
     def tls(self) -> bool:
         return self.url.lower().startswith("mqtts:")
+
+
+class MqttSettings(BrokerSettings):
+    kind: Literal["mqtt"] = "mqtt"
+    topic: Annotated[str, AfterValidator(_topic)] = "softgauge"
+    """Starts every topic."""
+
+
+class SparkplugSettings(BrokerSettings):
+    kind: Literal["sparkplug"] = "sparkplug"
+    group: Annotated[str, AfterValidator(_level)] = "softgauge"
+    node: Annotated[str, AfterValidator(_level)] = "softgauge"
+    """With `group`, it names the edge node, and must be the only one of that name on the broker."""

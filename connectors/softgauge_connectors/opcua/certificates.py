@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from filelock import FileLock
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.files import write_whole
+from softgauge_connectors.files import make_private, write_whole
 from softgauge_connectors.opcua.lenient import first_certificate
 from softgauge_connectors.opcua.self_signed import self_signed
 
@@ -119,7 +119,7 @@ class Certificates:
     def identity(self, hosts: Iterable[str] = ()) -> Identity:
         """Load our certificate. It is made only if there is none, since the plant must trust each new one."""
         if not self.own.exists():
-            _make_private(self.own.parent)
+            make_private(self.own.parent)
             with FileLock(self.own.with_suffix(".lock")):
                 if not self.own.exists():
                     self._make([socket.gethostname(), "localhost", "127.0.0.1", *hosts])
@@ -155,12 +155,5 @@ def _save(certificate: x509.Certificate, folder: Path) -> Path:
 
 def write_private(path: Path, content: bytes, mode: int = 0o644) -> None:
     """Write a whole file or none, in a folder that only its owner can enter."""
-    _make_private(path.parent)
+    make_private(path.parent)
     write_whole(path, content, mode)
-
-
-def _make_private(folder: Path) -> None:
-    """Make each missing folder for its owner alone, since the state folder may be one of them."""
-    for each in (*reversed(folder.parents), folder):
-        if not each.is_dir():
-            each.mkdir(mode=0o700, exist_ok=True)

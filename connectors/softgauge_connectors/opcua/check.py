@@ -16,7 +16,7 @@ from softgauge_connectors.opcua.session import HEALTHY, Session, visit
 from softgauge_connectors.opcua.settings import ClientSettings, ServerSettings, WriteSettings, WrittenSensor
 from softgauge_connectors.opcua.tags import SourceTag
 from softgauge_connectors.opcua.write_rules import Refusal, find_target
-from softgauge_connectors.ports import require_free
+from softgauge_connectors.ports import check_free
 
 Judge = Callable[[str, float], Finding]
 """Says what a tag's good value means for the config."""
@@ -60,11 +60,7 @@ async def check_write_back(settings: WriteSettings, certificates: Certificates) 
 
 
 async def check_server(settings: ServerSettings, certificates: Certificates) -> list[Finding]:
-    try:
-        await require_free(settings.url)
-        findings = [Finding("ok", settings.url, "the address is free")]
-    except InputError as error:
-        findings = [Finding("warn", settings.url, f"unless softgauge is already serving there, it {error}")]
+    findings = [await check_free(settings.url)]
     for user, secret in settings.users.items():
         try:
             secret.reveal()

@@ -5,6 +5,7 @@ import socket
 
 from asyncua import ua
 
+from softgauge_connectors.outages import explain_outage
 from softgauge_connectors.errors import InputError
 
 # asyncua logs a traceback at each retry. Every failure reaches us as an error, and is logged once from there.
@@ -89,14 +90,8 @@ def explain(error: Exception) -> str:
             return str(error)
         case ua.UaStatusCodeError():
             return explain_status(ua.StatusCode(error.code))
-        case TimeoutError():
-            return "no answer in time; check that the server is running and that no firewall is in the way"
-        case socket.gaierror():
-            return "no host has that name; check the URL, or use the IP address"
-        case ConnectionRefusedError():
-            return "nothing is listening there; start the server, or check the address and the port"
         case OSError() if is_unreachable(error):
-            return "the connection was lost or could not be made; check the server and the network"
+            return explain_outage(error)
         case OSError():
             return f"{error.filename}: {error.strerror}"
         case _:

@@ -7,12 +7,11 @@ from pydantic import AfterValidator, Field, model_validator
 
 from softgauge_connectors.opcua.node_id import parse_node
 from softgauge_connectors.settings import ConfigPath, Duration, Secret, Settings
-from softgauge_connectors.urls import check_url
+from softgauge_connectors.urls import check_url, with_port
 
 
 def _with_port(url: str) -> str:
-    parts = urlsplit(check_url(url, ("opc.tcp",), "opc.tcp://host:4840"))
-    return url if parts.port else parts._replace(netloc=parts.netloc.rstrip(":") + ":4840").geturl()
+    return with_port(check_url(url, ("opc.tcp",), "opc.tcp://host:4840"), 4840)
 
 
 def _node(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Modbus TCP: tags read from meters, and forecasts served to PLCs."""

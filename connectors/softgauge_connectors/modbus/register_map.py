@@ -1,0 +1,94 @@
+"""Where each sensor is in our server's registers, and what its block holds."""
+
+import json
+import math
+import zlib
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from softgauge_connectors.errors import InputError
+from softgauge_connectors.fields import QUALITY_CODES
+from softgauge_connectors.files import make_private, write_whole
+from softgauge_connectors.modbus.settings import ADDRESSES, BLOCK
+from softgauge_connectors.modbus.values import Order, Type, encode
+from softgauge_connectors.record import Record
+
+MAP_FILE = "modbus-map.json"
+
+_WRAP = 32768  # so that a PLC's signed word holds it too
+
+
+def sensor_id(sensor: str) -> int:
+    """Give the number by which a PLC can tell that it is reading the right sensor. It is never 0."""
+    return zlib.crc32(sensor.encode()) % (_WRAP - 1) + 1
+
+
+class Entry(NamedTuple):
+    offset: int
+    name: str
+    type: Type
+    read: Callable[[Record], float | None]
+
+
+ENTRIES = (
+    Entry(0, "value", "float32", lambda r: r.value),
+    Entry(2, "lower", "float32", lambda r: r.lower),
+    Entry(4, "upper", "float32", lambda r: r.upper),
+    Entry(6, "advice", "float32", lambda r: r.advice),
+    Entry(8, "quality", "uint16", lambda r: QUALITY_CODES[r.quality]),
+    Entry(9, "reason", "uint16", lambda r: r.reason_code),
+    Entry(10, "heartbeat", "uint16", lambda r: r.heartbeat % _WRAP),
+    Entry(11, "id", "uint16", lambda r: sensor_id(r.sensor)),
+    Entry(12, "issued_at", "uint32", lambda r: r.issued_at // 1000 % 2**32),
+)
+"""With no gaps. PLCs are wired to these offsets: add at the end, and never move one."""
+
+
+def pack(record: Record | None, order: Order) -> bytes:
+    """Give a block's registers. A number that is missing is NaN, and with no record the rest are 0."""
+    parts = []
+    for _, _, kind, read in ENTRIES:
+        number = read(record) if record else None
+        if number is None:
+            number = math.nan if kind == "float32" else 0
+        parts.append(encode(number, kind, "ABCD" if kind == "uint16" else order))
+    return b"".join(parts).ljust(2 * BLOCK, b"\0")
+
+
+def assign_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str, int]) -> dict[int, str]:
+    """Give the owner of each block by its first address, and keep that in the state folder.
+
+    A new sensor gets the first block that was never used. A block stays its sensor's, even when the config
+    drops that sensor or places it elsewhere, so a PLC never finds another sensor at its address by accident.
+    """
+    path = state_dir / MAP_FILE
+    make_private(state_dir)
+    with FileLock(path.with_suffix(".lock")):
+        known = _load(path)
+        for sensor, address in placed.items():
+            if (owner := known.get(address)) in sensors and owner not in placed:
+                raise InputError(
+                    f"Modbus address {address} is that of {owner}; give {sensor} another, or place {owner} too"
+                )
+        owners = known | {address: sensor for sensor, address in placed.items()}
+        free = (address for address in range(0, ADDRESSES - BLOCK, BLOCK) if address not in owners)
+        housed = set(owners.values())
+        for sensor in (sensor for sensor in sensors if sensor not in housed):
+            if (vacant := next(free, None)) is None:
+                raise InputError(f"Modbus has no addresses left for {sensor}; place it on a dropped sensor's")
+            owners[vacant] = sensor
+        if owners != known:
+            write_whole(path, json.dumps(owners, indent=0, sort_keys=True).encode())
+    return dict(sorted(owners.items()))
+
+
+def _load(path: Path) -> dict[int, str]:
+    try:
+        return {int(address): str(sensor) for address, sensor in json.loads(path.read_bytes()).items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, AttributeError):
+        raise InputError(f"{path} is damaged; restore it, or delete it and rewire the PLCs") from None

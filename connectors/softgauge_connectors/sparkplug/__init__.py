@@ -1,0 +1,1 @@
+"""Forecasts published as a Sparkplug B edge node."""
