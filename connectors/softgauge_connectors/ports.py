@@ -4,8 +4,8 @@ import asyncio
 import socket
 from urllib.parse import urlsplit
 
-from softgauge_connectors.finding import Finding
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.finding import Finding
 
 
 async def require_free(url: str) -> None:

@@ -35,10 +35,12 @@ class Record:
     """The JSON that a poll of the HTTP API returns."""
 
     def at(self, now: int) -> "Record":
-        """Give the record, made bad if it has expired. The service's own bad one, with a body, will follow."""
+        """Give the record, made bad if it has expired. The service's own bad one will follow."""
         if self.quality == "bad" or now < self.expires_at:
             return self
-        return replace(self, quality="bad", value=None, lower=None, upper=None, path=(), trend=None, advice=None)
+        return replace(
+            self, quality="bad", value=None, lower=None, upper=None, path=(), trend=None, advice=None
+        )
 
 
 class Output(Protocol):

@@ -1,5 +1,6 @@
-"""The MQTT output against Mosquitto."""
+"""The MQTT output against Mosquitto and aedes."""
 
+import asyncio
 import subprocess
 import time
 from contextlib import ExitStack
@@ -8,11 +9,11 @@ import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.mqtt.output import MqttOutput
+from softgauge_connectors.mqtt.output import MqttOutput, check
 from softgauge_connectors.mqtt.settings import MqttSettings
 from softgauge_connectors.opcua.certificates import Certificates
 from softgauge_connectors.times import wall_clock
-from tests.peers.broker import Broker
+from tests.peers.broker import Aedes, Broker
 from tests.peers.running import record, running, warnings
 from tests.peers.wire import Wire
 from tests.support import program, wait_for
@@ -132,6 +133,51 @@ def test_tls_needs_a_trusted_broker_the_right_password_and_the_right_to_publish(
         ASH, "--cafile", theirs, "--cert", ours, "--key", our_key, "-u", "gauge", "-P", "right"
     )
     assert "hunter2" not in caplog.text
+
+
+def advice(broker):
+    findings = asyncio.run(check(MqttSettings(url=broker.url), None))
+    assert findings[0].verdict == "ok"
+    return " ".join(finding.message for finding in findings[1:])
+
+
+@pytest.mark.full
+def test_a_broker_that_speaks_only_3_1_1_is_served_through_a_restart(stack, tmp_path):
+    broker = stack.enter_context(Aedes(tmp_path))
+    assert "cannot expire" in advice(broker)
+    with ExitStack() as service:
+        _, publish = start(service, broker.url)
+        publish(record())
+        wait_for(lambda: broker.payload(ASH) == record().body.decode())
+        broker.stop()
+        broker.start()
+        wait_for(lambda: broker.payload(ASH) == record().body.decode(), 10)
+        assert broker.payload(STATUS) == "online"
+    assert broker.payload(STATUS) == "offline"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("limit", "words"), [("retain_available false", "retains"), ("max_qos 0", "QoS 1")])
+def test_a_broker_without_retain_or_qos_1_is_served_and_check_says_so(stack, tmp_path, caplog, limit, words):
+    broker = stack.enter_context(Broker(tmp_path, "allow_anonymous true", limit))
+    assert words in advice(broker)
+    messages = stack.enter_context(broker.recording(ASH))
+    _, publish = start(stack, broker.url)
+    wait_for(lambda: publish(record()) or messages(), 10)
+    assert not warnings(caplog)
+
+
+@pytest.mark.full
+def test_a_record_over_the_brokers_packet_size_costs_only_its_own_sensor(stack, tmp_path, caplog):
+    broker = stack.enter_context(Broker(tmp_path, "allow_anonymous true", "max_packet_size 500"))
+    assert "500 bytes" in advice(broker)
+    output, publish = start(stack, broker.url)
+    publish(record(sensor="underflow", body=b"0" * 500))
+    publish(record())
+    wait_for(lambda: broker.retained(ASH))
+    assert list(output.failing) == ["underflow"]
+    (line,) = warnings(caplog)
+    assert "underflow: its message is over the broker's 500 bytes" in line
 
 
 @pytest.mark.parametrize(

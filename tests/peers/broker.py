@@ -1,4 +1,4 @@
-"""Mosquitto on loopback, with its own command-line subscriber."""
+"""Mosquitto and aedes on loopback, with Mosquitto's command-line clients."""
 
 import json
 import socket
@@ -7,10 +7,13 @@ from contextlib import contextmanager
 
 import psutil
 
+from tests.peers.node import node_command
 from tests.support import free_port, program, wait_for
 
 
 class Broker:
+    version = "5"
+
     def __init__(self, folder, *settings):
         """`settings` are lines of mosquitto.conf."""
         self.port, self.process = free_port(), None
@@ -27,7 +30,7 @@ class Broker:
         self.stop()
 
     def start(self):
-        self.process = psutil.Popen([program("mosquitto"), "-c", self._config], stderr=subprocess.DEVNULL)
+        self.process = psutil.Popen(self._command(), stderr=subprocess.DEVNULL)
         wait_for(self._listens)
 
     def stop(self):
@@ -45,19 +48,37 @@ class Broker:
         return (self.retained(topic, *options) or {}).get("payload")
 
     @contextmanager
-    def recording(self, topic):
-        """Yield a function that gives every JSON payload so far."""
-        log = self._config.with_name("messages")
-        with log.open("w") as file, subprocess.Popen(self._subscriber(topic), stdout=file) as subscriber:
+    def recording(self, topic, *options, parse=json.loads):
+        """Yield a function that gives every message so far."""
+        log, command = self._config.with_name(f"messages-{free_port()}"), [*self._subscriber(topic), *options]
+        with log.open("w") as file, subprocess.Popen(command, stdout=file) as subscriber:
             try:
-                yield lambda: [json.loads(line) for line in log.read_text().split("\n")[:-1]]
+                yield lambda: [parse(line) for line in log.read_text().split("\n")[:-1]]
             finally:
                 subscriber.kill()
 
+    def send(self, topic, body, *options):
+        subprocess.run([*self._client("mosquitto_pub", topic), "-s", *options], input=body, check=True)
+
+    def _command(self):
+        return program("mosquitto"), "-c", self._config
+
     def _subscriber(self, topic):
-        return [program("mosquitto_sub"), "-h", "127.0.0.1", "-p", str(self.port), "-V", "5", "-t", topic]
+        return self._client("mosquitto_sub", topic)
+
+    def _client(self, name, topic):
+        return [program(name), "-h", "127.0.0.1", "-p", str(self.port), "-V", self.version, "-t", topic]
 
     def _listens(self):
-        assert self.process.poll() is None, "mosquitto refused its config"
+        assert self.process.poll() is None, "the broker refused its config"
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class Aedes(Broker):
+    """A broker that speaks only MQTT 3.1.1."""
+
+    version = "311"
+
+    def _command(self):
+        return *node_command("aedes.js", "aedes"), str(self.port)

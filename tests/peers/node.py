@@ -17,13 +17,10 @@ class PeerError(Exception):
     pass
 
 
-class Node:
-    """One Node process. Its methods are the commands of dcs.js and scada.js."""
+class Peer:
+    """A process that takes one JSON command on each line. Its methods are those commands."""
 
-    def __init__(self, clock_ahead=0):
-        if not (HERE / "node_modules" / "node-opcua").is_dir():
-            pytest.skip("node-opcua is not installed: npm install --prefix tests/peers --no-package-lock")
-        command = [program("node"), str(HERE / "main.js"), str(clock_ahead)]
+    def __init__(self, *command):
         pipe = subprocess.PIPE
         self.process = psutil.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
 
@@ -44,6 +41,19 @@ class Node:
         if "error" in answer:
             raise PeerError(answer["error"])
         return answer["result"]
+
+
+class Node(Peer):
+    """One Node process, with the commands of dcs.js and scada.js."""
+
+    def __init__(self, clock_ahead=0):
+        super().__init__(*node_command("main.js", "node-opcua"), str(clock_ahead))
+
+
+def node_command(script, package):
+    if not (HERE / "node_modules" / package).is_dir():
+        pytest.skip(f"{package} is not installed: npm install --prefix tests/peers --no-package-lock")
+    return program("node"), str(HERE / script)
 
 
 class Dcs:

@@ -44,11 +44,32 @@ def running(connector):
         assert task.cancelled(), "it did not stop when cancelled"
 
 
-class Listener:
-    """A source, and all that it has delivered."""
+class Heard:
+    """All that a source has delivered."""
+
+    def __init__(self):
+        self.readings = []
+
+    def of(self, tag, start=0):
+        return [reading for reading in self.readings[start:] if reading.tag == tag]
+
+    def good(self, tag):
+        return {reading.value for reading in self.of(tag) if reading.good}
+
+    def sees(self, tag, value=None, good=True, within=60):
+        """Wait for a reading that is delivered from now on, and give it."""
+        start = len(self.readings)
+        return wait_for(
+            lambda: [r for r in self.of(tag, start) if r.good == good and value in (None, r.value)], within
+        )[0]
+
+
+class Listener(Heard):
+    """An OPC UA source, and what it has delivered and fetched."""
 
     def __init__(self, url, tags, folder, period=PERIOD, stored=None, **settings):
-        self.readings, self.history = [], {}
+        super().__init__()
+        self.history = {}
         if not isinstance(tags, dict):
             tags = {name: SourceTag(plant_node(name)) for name in tags}
         settings = SourceSettings(url=url, **{"security": "none", "timeout": "3s", **settings})
@@ -62,19 +83,6 @@ class Listener:
             stored or self._newest,
             self._store,
         )
-
-    def of(self, tag, start=0):
-        return [reading for reading in self.readings[start:] if reading.tag == tag]
-
-    def good(self, tag):
-        return {reading.value for reading in self.of(tag) if reading.good}
-
-    def sees(self, tag, value=None, good=True):
-        """Wait for a reading that is delivered from now on, and give it."""
-        start = len(self.readings)
-        return wait_for(
-            lambda: [r for r in self.of(tag, start) if r.good == good and value in (None, r.value)], 60
-        )[0]
 
     def _newest(self, tag):
         return max((reading.time for reading in self.of(tag)), default=None)

@@ -56,5 +56,7 @@ def judge_value(name: str, tag: TagAddress, sample: Sample, context: SourceConte
     if tag.address.table in BIT_TABLES:
         return finding
     orders = get_args(Order) if len(sample.raw) > 2 else ("ABCD", "BADC")
-    readings = (f"{each} {tag.address.number(sample.raw, each) * tag.scale + tag.offset:g}" for each in orders)
+    readings = (
+        f"{each} {tag.address.number(sample.raw, each) * tag.scale + tag.offset:g}" for each in orders
+    )
     return finding._replace(message=f"{finding.message} [{spell(sample.raw)} reads as {', '.join(readings)}]")

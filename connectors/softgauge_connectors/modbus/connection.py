@@ -117,7 +117,9 @@ class Connection:
                 raise ReadFailed(f"{self._address.geturl()}: {explain_outage(error)}") from None
             self._open = writer, asyncio.create_task(self._listen(reader))
         self._transaction = number = self._framer.next_transaction_id(self._transaction)
-        request = _REQUESTS[span.table](True, span.unit_id, number, address=span.start, count=span.end - span.start)
+        request = _REQUESTS[span.table](
+            True, span.unit_id, number, address=span.start, count=span.end - span.start
+        )
         self._open[0].write(self._framer.buildFrame(request))
         loop = asyncio.get_running_loop()
         self._waiting[number] = loop.create_future()

@@ -4,7 +4,7 @@ import asyncio
 import struct
 
 HEADER = struct.Struct(">HHHB")
-"""The transaction's number, 0 for the protocol, the count of the bytes that follow that count, the unit id."""
+"""The transaction's number, 0 for the protocol, how many bytes follow this count, and the unit id."""
 MOST_REGISTERS, MOST_BITS = 125, 2000
 """In one read."""
 

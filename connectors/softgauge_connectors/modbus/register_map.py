@@ -3,7 +3,7 @@
 import json
 import math
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,18 +31,20 @@ class Entry(NamedTuple):
     name: str
     type: Type
     read: Callable[[Record], float | None]
+    note: str
+    """A template, which may name the sensor's `unit` and `id`."""
 
 
 ENTRIES = (
-    Entry(0, "value", "float32", lambda r: r.value),
-    Entry(2, "lower", "float32", lambda r: r.lower),
-    Entry(4, "upper", "float32", lambda r: r.upper),
-    Entry(6, "advice", "float32", lambda r: r.advice),
-    Entry(8, "quality", "uint16", lambda r: QUALITY_CODES[r.quality]),
-    Entry(9, "reason", "uint16", lambda r: r.reason_code),
-    Entry(10, "heartbeat", "uint16", lambda r: r.heartbeat % _WRAP),
-    Entry(11, "id", "uint16", lambda r: sensor_id(r.sensor)),
-    Entry(12, "issued_at", "uint32", lambda r: r.issued_at // 1000 % 2**32),
+    Entry(0, "value", "float32", lambda r: r.value, "{unit}"),
+    Entry(2, "lower", "float32", lambda r: r.lower, "{unit}"),
+    Entry(4, "upper", "float32", lambda r: r.upper, "{unit}"),
+    Entry(6, "advice", "float32", lambda r: r.advice, "NaN means hold"),
+    Entry(8, "quality", "uint16", lambda r: QUALITY_CODES[r.quality], "2 good, 1 uncertain, 0 bad"),
+    Entry(9, "reason", "uint16", lambda r: r.reason_code, "0 for none"),
+    Entry(10, "heartbeat", "uint16", lambda r: r.heartbeat % _WRAP, "counts cycles, and wraps at 32768"),
+    Entry(11, "id", "uint16", lambda r: sensor_id(r.sensor), "always {id}"),
+    Entry(12, "issued_at", "uint32", lambda r: r.issued_at // 1000 % 2**32, "seconds since 1970, in UTC"),
 )
 """With no gaps. PLCs are wired to these offsets: add at the end, and never move one."""
 
@@ -50,12 +52,26 @@ ENTRIES = (
 def pack(record: Record | None, order: Order) -> bytes:
     """Give a block's registers. A number that is missing is NaN, and with no record the rest are 0."""
     parts = []
-    for _, _, kind, read in ENTRIES:
+    for _, _, kind, read, _ in ENTRIES:
         number = read(record) if record else None
         if number is None:
             number = math.nan if kind == "float32" else 0
         parts.append(encode(number, kind, "ABCD" if kind == "uint16" else order))
     return b"".join(parts).ljust(2 * BLOCK, b"\0")
+
+
+def describe_block(first: int, sensor: str, unit: str, order: Order) -> Iterator[tuple[str, ...]]:
+    """Give each entry's address, its reference in PLC tools, and its sensor, name, type and note."""
+    for offset, name, kind, _, note in ENTRIES:
+        address, typed = first + offset, kind if kind == "uint16" else f"{kind} {order}"
+        yield (
+            str(address),
+            str(400_001 + address),
+            sensor,
+            name,
+            typed,
+            note.format(unit=unit, id=sensor_id(sensor)),
+        )
 
 
 def assign_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str, int]) -> dict[int, str]:
@@ -71,7 +87,7 @@ def assign_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str
         for sensor, address in placed.items():
             if (owner := known.get(address)) in sensors and owner not in placed:
                 raise InputError(
-                    f"Modbus address {address} is that of {owner}; give {sensor} another, or place {owner} too"
+                    f"{owner} has Modbus address {address}; give {sensor} another, or place {owner} too"
                 )
         owners = known | {address: sensor for sensor, address in placed.items()}
         free = (address for address in range(0, ADDRESSES - BLOCK, BLOCK) if address not in owners)

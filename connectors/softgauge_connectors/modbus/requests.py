@@ -60,7 +60,9 @@ class Requests:
             try:
                 raw, now = await connection.read(whole), wall_clock()
                 for span in spans:
-                    answers[span] = Answer(now, raw[2 * (span.start - whole.start) : 2 * (span.end - whole.start)])
+                    answers[span] = Answer(
+                        now, raw[2 * (span.start - whole.start) : 2 * (span.end - whole.start)]
+                    )
             except ReadFailed as failure:
                 answer = Answer(wall_clock(), failure)
                 if failure.is_silence:

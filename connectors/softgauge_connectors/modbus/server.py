@@ -4,7 +4,6 @@ import asyncio
 import struct
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -76,7 +75,9 @@ class ModbusServer:
                     reply = self._answer(frame[HEADER.size :])
                     writer.write(HEADER.pack(transaction, 0, len(reply) + 1, unit_id) + reply)
                     await writer.drain()
-                    await asyncio.sleep(0)  # a client that asks without waiting must not hold up the event loop
+                    await asyncio.sleep(
+                        0
+                    )  # a client that asks without waiting must not hold up the event loop
         finally:
             self._clients.pop(writer, None)
             writer.close()
@@ -104,12 +105,16 @@ class ModbusServer:
         if start + count > self._end:
             return bytes([function | 0x80, _ILLEGAL_ADDRESS])
         skipped, now = start % BLOCK, self._now()
-        registers = b"".join(self._block(first, now) for first in range(start - skipped, start + count, BLOCK))
+        registers = b"".join(
+            self._block(first, now) for first in range(start - skipped, start + count, BLOCK)
+        )
         return bytes([function, 2 * count]) + registers[2 * skipped : 2 * (skipped + count)]
 
     def _block(self, address: int, now: int) -> bytes:
         record, registers = self._blocks.get(self._owners.get(address, ""), (None, self._blank))
-        return pack(record.at(now), self._settings.order) if record and now >= record.expires_at else registers
+        return (
+            pack(record.at(now), self._settings.order) if record and now >= record.expires_at else registers
+        )
 
 
 def build(name: str, settings: ModbusServerSettings, context: LiveOutputContext) -> ModbusServer:
@@ -120,7 +125,9 @@ def build(name: str, settings: ModbusServerSettings, context: LiveOutputContext)
 async def check(settings: ModbusServerSettings, context: OutputContext) -> list[Finding]:
     try:
         assign_blocks(context.state_dir, context.units, settings.sensors)
-        addresses = Finding("ok", "registers", "each sensor has its own; `softgauge registers` prints the map")
+        addresses = Finding(
+            "ok", "registers", "each sensor has its own; `softgauge registers` prints the map"
+        )
     except InputError as error:
         addresses = Finding("fail", "registers", str(error))
     return [await check_free(settings.url), addresses]

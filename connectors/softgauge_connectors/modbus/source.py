@@ -84,7 +84,9 @@ class ModbusSource:
             if not isinstance(sample.raw, ReadFailed) or sample.raw.code:
                 reading = Reading(name, sample.time, sample.value, not sample.fault)
                 readings += self._changes.take(reading, closing and sample.fresh)
-            if name in self._unjudged and not sample.fault:  # a wrong type or order shows only as a wild value
+            if (
+                name in self._unjudged and not sample.fault
+            ):  # a wrong type or order shows only as a wild value
                 self._unjudged.remove(name)
                 if (finding := judge_value(name, unit.tags[name], sample, self._context)).verdict == "fail":
                     self._range_log.failed(name, finding.message)

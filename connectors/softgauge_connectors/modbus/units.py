@@ -45,10 +45,14 @@ class Unit:
     def _sample(self, name: str, time: int, raw: bytes | ReadFailed) -> Sample:
         register, scale, offset, _ = self.tags[name]
         if isinstance(raw, ReadFailed):
-            return Sample(time, raw, math.nan, str(raw) if raw.is_silence else f"{register.label}: {raw}", True)
+            return Sample(
+                time, raw, math.nan, str(raw) if raw.is_silence else f"{register.label}: {raw}", True
+            )
         value, vouchers = register.number(raw) * scale + offset, self._vouched_by[name]
         if not math.isfinite(value):
-            fault = f"{register.label} holds {spell(raw)}, which is no number; check the meter, type and order"
+            fault = (
+                f"{register.label} holds {spell(raw)}, which is no number; check the meter, type and order"
+            )
             return Sample(time, raw, math.nan, fault, True)
         doubt = next((each.doubt for each in vouchers if each.doubt), None)
         return Sample(time, raw, value, doubt, bool(doubt) or all(each.is_fresh for each in vouchers))
@@ -74,7 +78,9 @@ def _span(settings: ModbusSourceSettings, register: Register) -> Span:
     return Span(unit_id, register.table, register.address, register.address + width(register.type))
 
 
-def _vouched_for(settings: ModbusSourceSettings, voucher: Voucher, tags: Mapping[str, TagAddress]) -> list[str]:
+def _vouched_for(
+    settings: ModbusSourceSettings, voucher: Voucher, tags: Mapping[str, TagAddress]
+) -> list[str]:
     if voucher.tags is not None:
         return [name for name in voucher.tags if name in tags]
     unit_id = _span(settings, voucher).unit_id

@@ -7,7 +7,7 @@ import math
 import time
 
 from softgauge_connectors.modbus.connection import ReadFailed
-from softgauge_connectors.modbus.settings import Heartbeat, Status
+from softgauge_connectors.modbus.settings import Heartbeat, Status, Voucher
 from softgauge_connectors.times import format_duration
 
 UNPROVEN = "its heartbeat has not yet been seen to move"
@@ -17,7 +17,7 @@ UNPROVEN = "its heartbeat has not yet been seen to move"
 class Vouching:
     """One voucher's verdict, poll by poll."""
 
-    def __init__(self, voucher: Status | Heartbeat, period: int) -> None:
+    def __init__(self, voucher: Voucher, period: int) -> None:
         self._voucher, self._period = voucher, period
         self._name = f"the {'status' if isinstance(voucher, Status) else 'heartbeat'}, {voucher.label},"
         self._beat: bytes | None = None
@@ -45,7 +45,10 @@ class Vouching:
             number = voucher.number(raw)
             if voucher.mask and math.isfinite(number):
                 number = int(number) & voucher.mask
-            return None if number in voucher.good else f"{self._name} is {number}; see the device's own display"
+            return (
+                None if number in voucher.good else f"{self._name} is {number}; see the device's own display"
+            )
+        assert isinstance(voucher, Heartbeat)
         if voucher.bit is not None:
             raw = bytes([int(voucher.number(raw))])
         if self._beat not in (None, raw):

@@ -43,7 +43,11 @@ class Client(aiomqtt.Client):
     """Keeps within a broker's abilities. aiomqtt drops both them and the refusal of a message."""
 
     def __init__(
-        self, settings: BrokerSettings, abilities: Abilities, identifier: str, will: aiomqtt.Will | None = None
+        self,
+        settings: BrokerSettings,
+        abilities: Abilities,
+        identifier: str,
+        will: aiomqtt.Will | None = None,
     ) -> None:
         address, modern = urlsplit(settings.url), abilities.version == "5"
         session: dict[str, Any] = {"clean_start": True} if modern else {"clean_session": True}
@@ -84,10 +88,14 @@ class Client(aiomqtt.Client):
         if len(topic.encode()) + len(body) + _HEADERS > able.packet:
             return f"its message is over the broker's {able.packet} bytes; allow {_ROOMY} there"
         qos, self._refusal = min(int(retain), able.qos), None
-        await self.publish(topic, body, qos, retain and able.retain, properties if able.version == "5" else None)
+        await self.publish(
+            topic, body, qos, retain and able.retain, properties if able.version == "5" else None
+        )
         return self._refusal and f"the broker refused it ({self._refusal}); let our user publish to {topic}"
 
-    def _on_connect(self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None) -> None:
+    def _on_connect(
+        self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
+    ) -> None:
         self.abilities = Abilities(
             self.abilities.version,
             getattr(properties, "MaximumQoS", 1),
@@ -96,7 +104,7 @@ class Client(aiomqtt.Client):
         )
         super()._on_connect(client, userdata, flags, reason_code, properties)
 
-    def _on_disconnect(self, *event: Any) -> None:  # type: ignore[override]
+    def _on_disconnect(self, *event: Any) -> None:
         if self._lock.locked() and not self._connected.done():
             self._connected.set_exception(_HungUp())
         super()._on_disconnect(*event)
@@ -145,13 +153,14 @@ def explain(error: Exception) -> str:
 
 
 async def check_broker(settings: BrokerSettings, retained: bool) -> list[Finding]:
-    """Nothing is published, so the right to publish is not tested. `retained` is whether messages would be."""
+    """Nothing is published, so the right to publish is not tested. `retained` is whether ours are."""
     try:
         able = await find_abilities(settings)
     except (aiomqtt.MqttError, OSError, InputError) as error:
         return [Finding("fail", settings.url, explain(error))]
     lacks = {
-        "a retained value cannot expire there; each subscriber must heed expires_at": retained and able.version != "5",
+        "a retained value cannot expire there; each subscriber must heed expires_at": retained
+        and able.version != "5",
         "it retains nothing, so a new subscriber waits for the next forecast": retained and not able.retain,
         "it has no QoS 1, so a message may be lost without notice": not able.qos,
         f"it takes only {able.packet} bytes in a message; allow {_ROOMY} there": able.packet < _ROOMY,

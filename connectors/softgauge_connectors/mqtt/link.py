@@ -48,7 +48,9 @@ class BrokerLink:
     ) -> None:
         abilities = await find_abilities(self._settings, self._identifier)
         will = new_will()
-        will = aiomqtt.Will(will.topic, will.payload, min(will.qos, abilities.qos), will.retain and abilities.retain)
+        will = aiomqtt.Will(
+            will.topic, will.payload, min(will.qos, abilities.qos), will.retain and abilities.retain
+        )
         async with Client(self._settings, abilities, self._identifier, will) as client:
             try:
                 self.connected = True

@@ -1,12 +1,11 @@
 """What asyncua raises and what servers answer, in words that say what to fix."""
 
 import logging
-import socket
 
 from asyncua import ua
 
-from softgauge_connectors.outages import explain_outage
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.outages import explain_outage
 
 # asyncua logs a traceback at each retry. Every failure reaches us as an error, and is logged once from there.
 logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)

@@ -1,7 +1,6 @@
 """The config tables for OPC UA. The config imports this module, so it does not import asyncua."""
 
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 

@@ -9,7 +9,9 @@ from softgauge_connectors.sparkplug.payload import Metric
 _GOOD, _BAD = 192, 0
 
 METRICS = (
-    *(field for field in FIELDS if field.name != "Path"),  # arrays are new in 3.0, and older hosts refuse them
+    *(
+        field for field in FIELDS if field.name != "Path"
+    ),  # arrays are new in 3.0, and older hosts refuse them
     Field(
         "UncertainValue",
         "Double",

@@ -85,7 +85,9 @@ class SparkplugOutput:
 
         commands = self._topic("NCMD")
         if all(code.is_failure for code in await client.subscribe(commands, qos=1)):  # type: ignore[union-attr]
-            self._link.fault_log.failed(commands, "a host cannot ask for a rebirth; let our user read this topic")
+            self._link.fault_log.failed(
+                commands, "a host cannot ask for a rebirth; let our user read this topic"
+            )
         await self._births(client)
         await together(hear(), be_reborn(), forward())
 

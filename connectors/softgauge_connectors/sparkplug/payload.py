@@ -34,13 +34,21 @@ _SCHEMA = {
         15: "string string_value",
     },
     "PropertySet": {1: "repeated string keys", 2: "repeated PropertyValue values"},
-    "PropertyValue": {1: "uint32 type", 3: "uint32 int_value", 7: "bool boolean_value", 8: "string string_value"},
+    "PropertyValue": {
+        1: "uint32 type",
+        3: "uint32 int_value",
+        7: "bool boolean_value",
+        8: "string string_value",
+    },
 }
 
 
 def _payload_class() -> Any:
     """Build the class at import, so that nothing is generated for one version of protobuf."""
-    file, kinds = descriptor_pb2.FileDescriptorProto(name="sparkplug_b.proto"), descriptor_pb2.FieldDescriptorProto
+    file, kinds = (
+        descriptor_pb2.FileDescriptorProto(name="sparkplug_b.proto"),
+        descriptor_pb2.FieldDescriptorProto,
+    )
     for name, fields in _SCHEMA.items():
         message = file.message_type.add(name=name)
         for number, declaration in fields.items():
@@ -82,6 +90,8 @@ def encode(metrics: Iterable[Metric], now: int, seq: int | None) -> bytes:
 
 def asks_for_rebirth(command: bytes) -> bool:
     try:
-        return any(each.name == REBIRTH and each.boolean_value for each in _Payload.FromString(command).metrics)
+        return any(
+            each.name == REBIRTH and each.boolean_value for each in _Payload.FromString(command).metrics
+        )
     except DecodeError:
         return False
