@@ -162,6 +162,18 @@ tests:
           - exp_labels: { output: scada, severity: critical }
             exp_annotations: { summary: The output scada is not connected. }
 
+  - name: writes that keep being refused, but not one
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_output_failing_sensors{output="loop"}', values: 0 1 0x4 1x9 }
+    alert_rule_test:
+      - { eval_time: 4m, alertname: SoftgaugeOutputRefused }
+      - eval_time: 11m
+        alertname: SoftgaugeOutputRefused
+        exp_alerts:
+          - exp_labels: { output: loop, severity: critical }
+            exp_annotations: { summary: "Writes through the output loop are refused. The service's log says why." }
+
   - name: a disk that is nearly full or filling fast, but not one that is steady
     interval: 1m
     input_series:

@@ -105,6 +105,14 @@ groups:
         annotations:
           summary: "The output {{ $labels.output }} is not connected."
 
+      - alert: SoftgaugeOutputRefused
+        expr: softgauge_output_failing_sensors > 0
+        for: 3m
+        keep_firing_for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Writes through the output {{ $labels.output }} are refused. The service's log says why."
+
       - alert: SoftgaugeDiskFilling
         expr: |
           softgauge_disk_free_bytes / softgauge_disk_size_bytes < 0.1

@@ -15,6 +15,7 @@ from softgauge_connectors.files import make_private, write_whole
 from softgauge_connectors.modbus.settings import ADDRESSES, BLOCK
 from softgauge_connectors.modbus.values import Order, Type, encode
 from softgauge_connectors.record import Record
+from softgauge_connectors.settings import suggest
 
 MAP_FILE = "modbus-map.json"
 
@@ -85,6 +86,8 @@ def assign_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str
     with FileLock(path.with_suffix(".lock")):
         known = _load(path)
         for sensor, address in placed.items():
+            if sensor not in sensors:
+                raise InputError(f"Modbus addresses: {sensor!r} is not defined; {suggest(sensor, sensors)}")
             if (owner := known.get(address)) in sensors and owner not in placed:
                 raise InputError(
                     f"{owner} has Modbus address {address}; give {sensor} another, or place {owner} too"

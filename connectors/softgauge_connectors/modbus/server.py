@@ -118,13 +118,13 @@ class ModbusServer:
 
 
 def build(name: str, settings: ModbusServerSettings, context: LiveOutputContext) -> ModbusServer:
-    owners = assign_blocks(context.state_dir, context.units, settings.sensors)
+    owners = assign_blocks(context.state_dir, context.units, settings.addresses)
     return ModbusServer(name, settings, owners, context.now)
 
 
 async def check(settings: ModbusServerSettings, context: OutputContext) -> list[Finding]:
     try:
-        assign_blocks(context.state_dir, context.units, settings.sensors)
+        assign_blocks(context.state_dir, context.units, settings.addresses)
         addresses = Finding(
             "ok", "registers", "each sensor has its own; `softgauge registers` prints the map"
         )

@@ -99,7 +99,7 @@ class ModbusServerSettings(Settings):
     allow: tuple[IPvAnyNetwork, ...] = ()
     """The addresses and networks of the clients that are let in."""
     order: Order = "ABCD"
-    sensors: dict[str, Annotated[int, Field(ge=0, le=ADDRESSES - BLOCK, multiple_of=BLOCK)]] = Field(
+    addresses: dict[str, Annotated[int, Field(ge=0, le=ADDRESSES - BLOCK, multiple_of=BLOCK)]] = Field(
         default_factory=dict
     )
     """The first address of each sensor that is not to be given the next free one."""
@@ -108,8 +108,8 @@ class ModbusServerSettings(Settings):
     def _guarded_and_apart(self) -> Self:
         if not (self.allow or _is_loopback(urlsplit(self.url).hostname or "")):
             raise ValueError('Modbus has no login, so off loopback list the clients: allow = ["10.1.2.20"]')
-        if len(set(self.sensors.values())) < len(self.sensors):
-            raise ValueError("sensors: give each an address of its own")
+        if len(set(self.addresses.values())) < len(self.addresses):
+            raise ValueError("addresses: give each sensor one of its own")
         return self
 
 

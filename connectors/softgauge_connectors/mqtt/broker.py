@@ -77,7 +77,7 @@ class Client(aiomqtt.Client):
         try:
             return await super().__aenter__()
         except BaseException:
-            self._client.disconnect()  # or a frozen broker would find a row of logins waiting when it thaws
+            self._client._sock_close()  # aiomqtt leaves it open when the login is not answered
             raise
 
     async def send(

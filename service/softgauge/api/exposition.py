@@ -48,6 +48,7 @@ HELP = {
     "source_clock_skew_seconds": "How far the server's clock is ahead of ours.",
     "source_failing_tags": "How many of the source's tags last gave a value that was not good.",
     "output_connected": "1 while the output can deliver.",
+    "output_failing_sensors": "How many sensors' last forecasts the other side refused.",
     "cycle_seconds": "How long the last cycle took, over all sensors.",
     "stream_subscribers": "Open event streams.",
     "storage_fault": "1 while the state folder cannot be written.",

@@ -146,6 +146,7 @@ def _links(service: Service) -> Iterator[Sample]:
         yield "source_failing_tags", _labels(source=name), len(source.failing)
     for name, output in service.publisher.outputs.items():
         yield "output_connected", _labels(output=name), output.connected
+        yield "output_failing_sensors", _labels(output=name), len(output.failing)
     yield "stream_subscribers", "", service.publisher.subscribers
     yield "cycle_seconds", "", service.plant.cycle_seconds
 

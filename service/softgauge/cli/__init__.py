@@ -17,6 +17,7 @@ from softgauge.cli import (
     init,
     inspecting,
     model,
+    registers,
     service,
     stored,
     study,
@@ -48,6 +49,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "train": service.train,
         "browse": browse.browse,
         "check": check.check,
+        "registers": registers.registers,
     },
     "Keep": {
         "export": stored.export,

@@ -29,7 +29,7 @@ def registers(
     rows = [
         (name, *row)
         for name, server in servers.items()
-        for first, sensor in assign_blocks(plant.service.state_dir, plant.units, server.sensors).items()
+        for first, sensor in assign_blocks(plant.service.state_dir, plant.units, server.addresses).items()
         if sensor in plant.units
         for row in describe_block(first, sensor, plant.units[sensor], server.order)
     ]

@@ -1,10 +1,12 @@
 """`[tags.<name>]`: where a tag comes from, and the checks on its readings."""
 
+import warnings
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from softgauge_connectors.kinds import SOURCES
+from softgauge_connectors.modbus.settings import Register
 from softgauge_connectors.opcua.settings import NodeText
 from softgauge_connectors.settings import Duration, Settings
 
@@ -23,6 +25,10 @@ ABSURD = 1e12
 """The range of a tag that has none. Plants send such numbers with a good status."""
 
 
+# pydantic takes the `register` method of its own metaclass for an attribute that the key would hide.
+warnings.filterwarnings("ignore", 'Field name "register"')
+
+
 class TagSettings(Settings):
     was: str | None = None
     """Its former name, whose stored readings, marks and lab results it takes over."""
@@ -31,6 +37,7 @@ class TagSettings(Settings):
     source: str | None = None
     """A name from `[sources]`. A tag with none is pushed over HTTP."""
     node: NodeText | None = None
+    register: Register | None = None
     scale: float = 1.0
     offset: float = 0.0
     """The source's value times `scale`, plus `offset`, is in `unit`."""
@@ -67,7 +74,11 @@ class TagSettings(Settings):
     @model_validator(mode="after")
     def _source_and_address(self) -> Self:
         if (self.source is None) != (self.address_key is None):
-            raise ValueError("give both source and node, or neither for a tag that is pushed over HTTP")
+            raise ValueError(
+                "give both source and node (or register), or neither for a tag that is pushed over HTTP"
+            )
+        if self.node and self.register:
+            raise ValueError("give node for an OPC UA source, or register for a Modbus one")
         if self.source is None and (self.scale, self.offset) != (1, 0):
             raise ValueError("scale and offset apply to a source; push and import values in the tag's unit")
         if self.scale == 0:

@@ -18,6 +18,7 @@ from softgauge.store.store import DATABASE, Store, claim
 from softgauge.store.superseded import SUPERSEDED
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.files import put_in_place
+from softgauge_connectors.modbus.register_map import MAP_FILE
 from softgauge_connectors.times import wall_clock
 
 _SENSORS, _CERTIFICATES = "sensors", "certificates"
@@ -58,6 +59,8 @@ def restore(state_dir: Path, source: Path, who: str) -> Path | None:
         parts = [
             part for part in (_CERTIFICATES, _SENSORS, SUPERSEDED, DATABASE) if (unpacked / part).exists()
         ]
+        if (unpacked / MAP_FILE).exists() and not (state_dir / MAP_FILE).exists():
+            parts.append(MAP_FILE)  # the present one is no older, and the PLCs are wired to it
         # With no certificates in the backup the present ones stay, since the plant trusts them.
         names = {*parts, _SENSORS, SUPERSEDED, f"{DATABASE}-wal", f"{DATABASE}-shm"}
         aside = _set_aside(state_dir, [name for name in sorted(names) if (state_dir / name).exists()])
@@ -73,7 +76,7 @@ def _files(state_dir: Path) -> Iterator[tuple[Path, bytes]]:
         for checkpoint in sorted(set(state_dir.glob(f"{folders}/{CHECKPOINT}")) - seen):
             seen.add(checkpoint)
             yield from _models(ModelFiles.at(checkpoint.parent)).items()
-    for path in sorted((state_dir / _CERTIFICATES).rglob("*")):
+    for path in (*sorted((state_dir / _CERTIFICATES).rglob("*")), state_dir / MAP_FILE):
         with suppress(FileNotFoundError):  # refused certificates come and go
             if path.is_file() and path.suffix != ".lock":
                 yield path, path.read_bytes()

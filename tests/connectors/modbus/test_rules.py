@@ -51,8 +51,8 @@ def test_each_span_is_whole_in_one_request_within_the_protocols_limit(drawn, max
         (Register, {"address": 65535, "type": "float32"}, "past the last"),
         (ModbusSourceSettings, {"url": "meter:502"}, "tcp://host:502"),
         (ModbusServerSettings, {"url": "tcp://0.0.0.0:502"}, "list the clients"),
-        (ModbusServerSettings, {"sensors": {"a": 20, "b": 20}}, "of its own"),
-        (ModbusServerSettings, {"sensors": {"a": 30}}, "multiple of 20"),
+        (ModbusServerSettings, {"addresses": {"a": 20, "b": 20}}, "of its own"),
+        (ModbusServerSettings, {"addresses": {"a": 30}}, "multiple of 20"),
     ],
 )
 def test_unsafe_or_unclear_settings_are_refused(kind, table, words):
