@@ -14,7 +14,11 @@ from softgauge_models.networks.network import Network
 from softgauge_models.networks.settings import Design, NetworkSettings
 from softgauge_models.networks.training import prepare
 
-Baseline = Literal["SVR", "Dense", "DBN", "RNN", "XGBoost", "LSTM", "BiLSTM", "GRU", "DA-RNN"]
+Baseline = Literal[
+    "SVR", "SVR, linear", "SVR, Gaussian", "Dense", "DBN", "RNN", "XGBoost", "LSTM", "BiLSTM", "GRU", "DA-RNN"
+]
+KERNELS = {"SVR": "poly", "SVR, linear": "linear", "SVR, Gaussian": "rbf"}
+"""The paper found the polynomial kernel best."""
 
 
 def train_baseline(
@@ -28,8 +32,8 @@ def train_baseline(
 ) -> Predictor:
     prepared = prepare("de-lstm", settings, history, horizon, seed)
     examples = prepared.examples
-    if baseline == "SVR":
-        return Network(prepared.framing, support_vectors(examples))
+    if baseline in KERNELS:
+        return Network(prepared.framing, support_vectors(examples, KERNELS[baseline]))
     if baseline == "XGBoost":
         return Network(prepared.framing, boosted_trees(examples, seed))
     module = _layers(baseline, prepared.framing.design, examples.steps.shape[2], horizon)

@@ -36,9 +36,8 @@ class Anchored(nn.Module):
         return torch.from_numpy(at_anchors @ self.between).unsqueeze(1)
 
 
-def support_vectors(examples: Samples) -> nn.Module:
-    """Fit SVR with a polynomial kernel, which the underflow paper found best."""
-    return Anchored(lambda: SVR(kernel="poly", degree=2, coef0=1, C=0.1, epsilon=0.2), examples, MOST_FOR_SVR)
+def support_vectors(examples: Samples, kernel: str) -> nn.Module:
+    return Anchored(lambda: SVR(kernel=kernel, degree=2, coef0=1, C=0.1, epsilon=0.2), examples, MOST_FOR_SVR)
 
 
 def boosted_trees(examples: Samples, seed: int) -> nn.Module:
