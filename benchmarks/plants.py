@@ -16,10 +16,10 @@ from tests.service.harness import MINUTE, START, timed
 from tests.support import free_port
 
 KINDS = {
-    "ash": ("emd-lstm", "16min", "feed_rate", 100),
-    "underflow": ("de-lstm", "60min", "underflow_flow", 5),
+    "ash": ("emd-lstm", 16, "feed_rate", 100),
+    "underflow": ("de-lstm", 60, "underflow_flow", 5),
 }
-"""Each kind's model, horizon, running tag and that tag's least value."""
+"""Each kind's model, horizon in periods, running tag and that tag's least value."""
 TAGS = {
     "ash": ("clean_ash", "density", "raw_ash", "feed_rate", "density_setpoint"),
     "underflow": ("underflow_conc", "feed_conc", "feed_flow", "underflow_flow", "mud_pressure"),
@@ -41,7 +41,7 @@ def kind_of(sensor):
     return sensor.rstrip("0123456789")
 
 
-def write_site(folder, count, *, clock="data", more=""):
+def write_site(folder, count, *, clock="data", more="", period=MINUTE):
     """Write a config of `count` sensors, half of each kind, each with five tags of its own."""
     lines = ['[plant]\ntimezone = "UTC"', f'[service]\nlisten = "127.0.0.1:{free_port()}"\nclock = "{clock}"']
     for name in sensor_names(count):
@@ -50,21 +50,22 @@ def write_site(folder, count, *, clock="data", more=""):
         lines += [f"[tags.{tag}]" for tag in (target, *inputs)]
         lines.append(
             f'[sensors.{name}]\nmodel = "{model}"\ntarget = "{target}"\ninputs = {inputs}\n'
-            f'horizon = "{horizon}"\nrunning = {{ tag = "{name}_{running}", above = {above} }}'
+            f'period = "{period}ms"\nhorizon = "{horizon * period}ms"\n'
+            f'running = {{ tag = "{name}_{running}", above = {above} }}'
         )
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "plant.toml").write_text("\n".join([*lines, more]))
     return folder / "plant.toml"
 
 
-def site_readings(names, first, last, minutes, start=START):
+def site_readings(names, first, last, minutes, start=START, period=MINUTE):
     """Give minutes `first` up to `last`, of a simulation that is `minutes` long and begins at `start`."""
     values = {
         f"{name}_{tag}": each[first:last]
         for name in names
         for tag, each in simulated(kind_of(name), minutes).items()
     }
-    return timed(values, start + first * MINUTE)
+    return timed(values, start + first * period, period)
 
 
 def prepare(path, stored, minutes, start=START):
@@ -72,7 +73,8 @@ def prepare(path, stored, minutes, start=START):
     config = load_config(path)
     with Store(config.service.state_dir) as store:
         with store.transaction():
-            for tag, series in site_readings(config.sensors, 0, stored, minutes, start).items():
+            period = config.sensors["ash0"].period
+            for tag, series in site_readings(config.sensors, 0, stored, minutes, start, period).items():
                 store.readings.merge(tag, series)
         for kind in KINDS:
             train_now(Plant(config, store, in_process(config)), f"{kind}0")

@@ -1,41 +1,17 @@
 """The live plant across restarts, damage and leaps of the clock, in this process."""
 
 import shutil
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
-from softgauge.config import load_config
-from softgauge.engine.training.trainer import in_process
 from softgauge.live import clock
 from softgauge.live.commands import add_lab_result, change_model, describe_models, set_outage, withdraw_event
-from softgauge.live.plant import Plant
 from softgauge.live.recorder import StorageFault
 from softgauge.live.sensor_runner import Stopping
-from softgauge.store import Store
 from softgauge_connectors.reading import Reading
 from tests.service.harness import DAY, HOUR, MINUTE, START, TAGS, softgauge, washery, write_config
-
-
-@contextmanager
-def running(path):
-    config = load_config(path)
-    with Store(config.service.state_dir) as store:
-        yield Plant(config, store, in_process(config))
-
-
-def feed(plant, first, last, shift=0, keep_up=True):
-    """Push minutes one at a time, and give the forecasts."""
-    forecasts, values = [], washery(2880)
-    for minute in range(first, last):
-        plant.push(
-            [Reading(tag, START + minute * MINUTE + shift, values[tag][minute % 2880]) for tag in TAGS]
-        )
-        forecasts += plant.cycle()
-        if keep_up:
-            plant.keep_up()
-    return forecasts
+from tests.service.live_plant import feed, running
 
 
 def test_a_restart_changes_no_later_forecast(trained, tmp_path_factory):

@@ -148,9 +148,9 @@ class _Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if self.read_by == _NEVER:
-            self.read_by = time.monotonic() + HEAD_SECONDS
-        elif self._in_body and self in self._listener.known:
+        if not self._in_body:
+            self._expect_head()
+        elif self in self._listener.known:
             self.read_by = time.monotonic() + STALL_SECONDS
         if self._head is not None:
             self._head += len(data)
@@ -158,10 +158,16 @@ class _Connection(HttpToolsProtocol):
         if (self._head or 0) > MAX_HEAD:
             self.drop()
 
+    def on_message_begin(self) -> None:
+        self._expect_head()
+        super().on_message_begin()
+
     def on_headers_complete(self) -> None:
         listener, self._head, self._in_body, self.idle_since = self._listener, None, True, _NEVER
         if self in listener.strangers and listener.may_read(self.scope):  # type: ignore[arg-type]
             listener.known[self] = listener.strangers.pop(self)
+        if self in listener.known:
+            self.read_by = time.monotonic() + STALL_SECONDS
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:
@@ -179,6 +185,9 @@ class _Connection(HttpToolsProtocol):
     def resume_writing(self) -> None:
         self.write_by = _NEVER
         super().resume_writing()
+
+    def _expect_head(self) -> None:
+        self.read_by = min(self.read_by, time.monotonic() + HEAD_SECONDS)
 
     def _forget(self) -> None:
         self._listener.strangers.pop(self, None)

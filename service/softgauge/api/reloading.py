@@ -51,10 +51,14 @@ class Reloader:
                 changes = [finding._asdict() for finding in findings]
                 if not dry_run:
                     await service.reconfigure(config, parts, who, changes)
-            except (InputError, DataError, StorageFault) as error:
+            except (InputError, DataError, StorageFault, OSError) as error:
+                why = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error)
                 if not dry_run:
-                    log.error("the config was refused, and the old one still serves: %s", error)
-                    service.audit(who, "reload refused", "", {"why": str(error)})
+                    log.error("the config was refused, and the old one still serves: %s", why)
+                    service.audit(who, "reload refused", "", {"why": why})
+                    await service.call(service.plant.recorder.flush)
+                if isinstance(error, OSError):
+                    raise InputError(why) from None
                 raise
             if not dry_run:
                 self._tokens.take_over(tokens)
