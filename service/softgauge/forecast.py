@@ -25,6 +25,15 @@ class Advice:
 
 
 @dataclass(frozen=True, slots=True)
+class LastTrusted:
+    """Where the control input stood when the instruments last agreed, for whoever takes over."""
+
+    input: str
+    value: float
+    time: int
+
+
+@dataclass(frozen=True, slots=True)
 class Forecast:
     """Every number is finite or None. A bad forecast has no value, path, trend or advice."""
 
@@ -52,6 +61,7 @@ class Forecast:
     inputs: dict[str, float | None] = field(default_factory=dict)
     """The sensor's other tags in that row."""
     data_age: float | None = None
+    last_trusted: LastTrusted | None = None
 
     @property
     def target_time(self) -> int:
@@ -63,7 +73,7 @@ class Forecast:
 
     def document(self, unit: str) -> dict[str, object]:
         """Give the body of `GET /v1/sensors/{name}/forecast`."""
-        advice = self.advice
+        advice, trusted = self.advice, self.last_trusted
         times = range(self.issued_at + self.period, self.target_time + 1, self.period)
         return {
             "sensor": self.sensor,
@@ -85,6 +95,8 @@ class Forecast:
             "members": self.members,
             "advice": advice and {"input": advice.input, "value": advice.value, "limited": advice.limited},
             "advice_withheld": self.advice_withheld,
+            "last_trusted": trusted
+            and {"input": trusted.input, "value": trusted.value, "time": _iso(trusted.time)},
             "lab_corrected": self.lab_corrected,
             "skill": self.skill,
             "measured": self.measured,

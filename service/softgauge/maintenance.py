@@ -12,10 +12,11 @@ class MaintenanceEvent:
     """A span `[start, until]`.
 
     An *outage* masks a tag. A *recalibration* of a tag is a moment that no training window may span.
-    An *exclusion* keeps a sensor from learning from the span.
+    An *exclusion* keeps a sensor from learning from the span. An *acceptance* is the moment at which a person
+    confirms the level that a sensor doubts.
     """
 
-    kind: Literal["outage", "recalibration", "exclusion"]
+    kind: Literal["outage", "recalibration", "exclusion", "acceptance"]
     subject: str
     start: int
     until: int = OPEN

@@ -26,6 +26,10 @@ class Reason(IntEnum):
     NO_SCAN = 19
     SCAN_REFUSED = 20
     SIMULATED_SCAN = 21
+    INCONSISTENT = 22
+    JUMP = 23
+    UNANSWERED = 26
+    INTERVAL_MISSING = 27
     MAY_SATURATE = 36
     THICKNESS_DISAGREES = 37
     REPEATS_DIFFER = 38
@@ -53,6 +57,10 @@ WORDS = {
     Reason.EXPIRED: "No new result has been issued in time",
     Reason.FAILED: "The sensor failed; the service's log says why",
     Reason.CLOCK: "The clock was set back, to a time that has been forecast already",
+    Reason.INCONSISTENT: "{tag} and the inputs disagree; take a sample",
+    Reason.JUMP: "{tag} leapt further than it ever has; waiting for the meter to bear it out",
+    Reason.UNANSWERED: "{tag} has not answered the loop's moves; take a sample",
+    Reason.INTERVAL_MISSING: "Readings are far outside the forecast's interval",
     Reason.SIMULATED_CALIBRATION: "The calibration was made from simulated scans",
     Reason.UNLIKE_CALIBRATION: "The scan is unlike those in the calibration",
     Reason.NO_SCAN: "No scan has been measured yet",

@@ -28,6 +28,8 @@ _VALVE_RATE = 0.3
 """The share of the way to its command that a typical valve goes in one row."""
 _UNCONFIRMED = 0.75
 """A resting input this share of a move from its command is not following."""
+_PATIENCE = 20
+"""Rows for which an input may rest away from its setpoint in the DCS before the loop gives up."""
 _SCALARS = ("_last", "_commanded", "_offset", "_noise", "_reading", "_change")
 """In the order in which they are stored."""
 
@@ -60,12 +62,25 @@ class Advisor:
         self._offset = 0.0
         """How far the gauge reads above the setpoint that holds it there."""
         self._noise = self._reading = self._change = 0.0
+        self._resting = 0
+        """Rows for which the input has stood away from its setpoint."""
+
+    @property
+    def followed(self) -> bool:
+        return self._resting < _PATIENCE
+
+    def accept(self) -> None:
+        """Take the gap between the reading and the setpoint for the gauge's offset."""
+        if not self.followed:
+            self._resting, self._offset = 0, math.nan
 
     def state(self) -> State:
-        return {"levels": np.array(self._levels), "scalars": np.array([getattr(self, n) for n in _SCALARS])}
+        scalars = np.array([getattr(self, name) for name in _SCALARS])
+        return {"levels": np.array(self._levels), "scalars": scalars, "resting": np.array([self._resting])}
 
     def restore(self, state: State) -> None:
         self._levels = deque(state["levels"].tolist(), maxlen=_WINDOW)
+        self._resting = int(state["resting"][0])
         for name, value in zip(_SCALARS, state["scalars"].tolist(), strict=True):
             setattr(self, name, value)
 
@@ -76,6 +91,10 @@ class Advisor:
         level, motion = self._watch(now.measured)
         move = self.max_move
         in_use = not (now.manual or abs(now.setpoint - self._last) > _TAKEN_OVER * move)
+        if math.isnan(self._offset):
+            self._offset = 0.0 if math.isnan(now.setpoint) else level - now.setpoint
+        away = abs(level - self._offset - now.setpoint) > max(_UNCONFIRMED * move, 3 * self._noise)
+        self._resting = self._resting + 1 if away and not (motion or now.manual) else 0
         self._track_offset(now, level, motion, in_use)
 
         # Advice leads the input by one move, and by more only for as long as the input keeps coming.

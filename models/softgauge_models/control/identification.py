@@ -36,6 +36,8 @@ def identify(
 
     It raises DataError unless the response is known well enough for a loop to be stable on it.
     """
+    if (every := _sampling(target)) > 1:
+        return _identify_sampled(target, moved, others, learnable, given, horizon, every)
     target_moves, input_moves = changes(target), changes(moved)
     scored = scorable(target_moves) & np.isfinite(input_moves) & learnable
     if scored.sum() < _LEAST_ROWS:
@@ -71,6 +73,43 @@ def identify(
         intervals,
         {name: other for name, other in zip(columns, rest, strict=True) if other.gain},
     )
+
+
+def _sampling(target: Floats) -> int:
+    """Give the rows from one reading of a slow meter to the next, or 1 if it has no steady pace."""
+    gaps = np.diff(np.flatnonzero(np.isfinite(target)))
+    usual = int(np.median(gaps)) if len(gaps) else 1
+    return usual if usual > 1 and np.mean(np.abs(gaps - usual) <= usual // 4) > 0.8 else 1
+
+
+def _identify_sampled(
+    target: Floats,
+    moved: Floats,
+    others: Mapping[str, Floats],
+    learnable: Bools,
+    given: Overrides,
+    horizon: int,
+    every: int,
+) -> Identified:
+    """Identify at the meter's own pace, with each input averaged since the reading before."""
+    rows = np.flatnonzero(np.isfinite(target))
+    places = np.append(0, np.maximum(np.rint(np.diff(rows) / every), 1).cumsum()).astype(np.int64)
+
+    def paced(values: Floats, span: int = every) -> Floats:
+        slow = np.full(places[-1] + 1, np.nan)
+        slow[places] = np.convolve(values, np.ones(span) / span)[rows]
+        return slow
+
+    def in_rows(response: Response) -> Response:
+        return Response(response.gain, response.dead_time * every, response.lag * every)
+
+    dead_time = given.dead_time and max(round(given.dead_time / every), 1)
+    told = replace(given, dead_time=dead_time, lag=given.lag and given.lag / every)
+    inputs = {name: paced(other) for name, other in others.items()}
+    usable = paced(learnable.astype(np.float64), 1) == 1
+    found = identify(paced(target, 1), paced(moved), inputs, usable, told, horizon // every)
+    intervals = found.intervals * [[1], [every], [every]]
+    return Identified(in_rows(found.response), intervals, {n: in_rows(r) for n, r in found.others.items()})
 
 
 def _upstream(moves: Floats, input_moves: Floats, shapes: Shapes, scored: Bools) -> bool:

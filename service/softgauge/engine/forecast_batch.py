@@ -1,7 +1,7 @@
 """A block of forecasts as arrays, and each of them as a `Forecast`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from softgauge.config.sensor import SensorSettings
 from softgauge.engine.control import loop
 from softgauge.engine.intake.intake import CheckedRows
 from softgauge.engine.quality import Qualities
-from softgauge.forecast import Advice, Forecast
+from softgauge.forecast import Advice, Forecast, LastTrusted
 from softgauge_connectors.record import Trend
 from softgauge_models.ensemble import EnsembleForecast
 
@@ -29,6 +29,7 @@ class ForecastBatch:
     members: tuple[str, ...] = ()
     advice: loop.AdviceBatch | None = None
     bias: float | None = None
+    last_trusted: Sequence[LastTrusted | None] = ()
 
     def __len__(self) -> int:
         return len(self.block)
@@ -78,6 +79,7 @@ class ForecastBatch:
             skill=_tidy(float(predicted.skill[row])) if predicted else None,
             measured=_tidy(float(self.block.measured[row])),
             inputs=dict(zip(settings.tags[1:], inputs, strict=False)),
+            last_trusted=self.last_trusted[row] if self.last_trusted else None,
             data_age=_tidy(float(self.block.age[row])),
         )
 

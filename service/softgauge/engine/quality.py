@@ -5,6 +5,8 @@ import numpy as np
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.intake.intake import CheckedRows
 from softgauge.engine.intake.running import PAUSED, RUNNING, SETTLE, STOPPED
+from softgauge.engine.trust.misses import Misses
+from softgauge.engine.trust.watch import Findings
 from softgauge.reasons import Reason
 from softgauge_connectors.record import Quality
 from softgauge_models.arrays import Bools, Ints
@@ -20,6 +22,7 @@ class QualityRules:
         self, settings: SensorSettings, columns: tuple[str, ...], bounds: tuple[float, float]
     ) -> None:
         self._columns, self._bounds = columns, bounds
+        self.misses = Misses(settings.steps)
         self._start = 2 * settings.rows(settings.settle, SETTLE)
         self._lingers = 3 * settings.steps // 2
         self._novel_at = np.full(len(settings.inputs), -np.inf)
@@ -31,22 +34,32 @@ class QualityRules:
         return [("bad", self._silence(block, row, trained)) for row in range(len(block))]
 
     def judge(
-        self, block: CheckedRows, predicted: EnsembleForecast, input_missing: Bools, trained: bool
+        self,
+        block: CheckedRows,
+        predicted: EnsembleForecast,
+        input_missing: Bools,
+        trained: bool,
+        findings: Findings,
+        watched: Bools,
     ) -> Qualities:
+        """`watched` marks the inputs that the check of the meter needs, whatever the members say."""
         answered = block.usable & np.isfinite(predicted.value + predicted.lower + predicted.upper).all(axis=1)
-        faulty = (block.faults[:, self._inputs] != 0) & predicted.matters
+        faulty = (block.faults[:, self._inputs] != 0) & (predicted.matters | watched)
         novel = self._lately(predicted.novel, block.stamps) & predicted.matters
         wild = (predicted.value.min(axis=1) < self._bounds[0]) | (
             predicted.value.max(axis=1) > self._bounds[1]
         )
         doubted = ~answered | (block.state != RUNNING) | (block.faults[:, 0] != 0) | block.settling
         doubted |= (faulty | novel).any(axis=1) | wild | input_missing | predicted.failing | (not trained)
+        truths = np.where(block.fresh & block.learnable, block.table[:, 0], np.nan)
+        missing = self.misses.advance(truths, predicted, answered & block.learnable)
+        doubted |= findings.doubted | missing
         qualities: Qualities = [("good", ())] * len(block)
         for row in np.flatnonzero(doubted).tolist():
             if not answered[row]:
                 qualities[row] = "bad", self._silence(block, row, trained)
                 continue
-            reasons = [*self._plant(block, row)]
+            reasons = [*self._plant(block, row), *findings.reasons[row]]
             reasons += [
                 self._fault(block, row, 1 + column) for column in np.flatnonzero(faulty[row]).tolist()
             ]
@@ -57,6 +70,7 @@ class QualityRules:
                 (Reason.SETTLING.format(), block.settling[row]),
                 (Reason.IMPLAUSIBLE.format(self._columns[0]), wild[row]),
                 (Reason.LOW_SKILL.format(), predicted.failing[row]),
+                (Reason.INTERVAL_MISSING.format(), missing[row]),
             )
             reasons += [reason for reason, holds in others if holds]
             qualities[row] = "uncertain", tuple(dict.fromkeys(reasons))

@@ -21,6 +21,7 @@ from softgauge.engine.training.jobs import require_history
 from softgauge.engine.training.registry import Archive, ModelAction, ModelRegistry
 from softgauge.engine.training.scheduler import CommitChange, TrainingScheduler
 from softgauge.engine.training.trainer import Trainer
+from softgauge.engine.trust.watch import Watch
 from softgauge.errors import Conflict
 from softgauge.forecast import Forecast
 from softgauge.maintenance import MaintenanceEvent
@@ -30,7 +31,7 @@ from softgauge_models.errors import DataError
 from softgauge_models.history import History, Predictor
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.settings import lookback
-from softgauge_models.state import State
+from softgauge_models.state import State, nest, part
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ class Sensor:
         self._buffer = Buffer(len(columns), longest_gap)
         self._rules = QualityRules(settings, columns, config.tags[settings.target].bounds)
         self._laboratory = Laboratory(settings, config.tags[settings.target])
+        self._watch = Watch(settings, columns)
         self._barred: list[MaintenanceEvent] = []
         self._backlog: tuple[CheckedRows, Bools] | None = None
         """Rows that have closed and are still to be forecast from, and which of them are idle."""
@@ -101,7 +103,10 @@ class Sensor:
                 return
             count = int((ahead != ahead[0]).argmax()) or len(ahead)
             if learn:
+                forecaster = self._forecaster
                 tick = self._scheduler.tick(int(block.stamps[0]), self.training_rows, idle=bool(idle[0]))
+                if self._forecaster is not forecaster:
+                    self._fit_watch()
                 count = count if idle[0] else min(count, int(block.stamps.searchsorted(tick)))
             rows, _ = self._take(count)
             yield self._pass_over(rows) if idle[0] else self._forecast(rows)
@@ -133,6 +138,7 @@ class Sensor:
     def rebuild(self, progress: Callable[[float], None] | None = None) -> None:
         """Train from nothing on the buffered rows, in this process."""
         self._scheduler.rebuild(self._next_stamp, self._rebuild_rows(), progress)
+        self._fit_watch()
 
     def change_model(self, action: ModelAction, version: int | None, commit: CommitChange) -> None:
         """Pin, roll back or pause, or ask for a rebuild in a worker. It applies from the next row on.
@@ -153,13 +159,16 @@ class Sensor:
     def training_rows(self) -> BufferedRows:
         """Give the buffered rows, less what has been barred from learning since they came."""
         rows = self._buffer.rows
-        if not self._barred:
+        doubted = self._watch.barred()
+        if not (self._barred or doubted):
             return rows
-        table, learnable = rows.table.copy(), rows.learnable.copy()
+        table, learnable = rows.table.copy() if self._barred else rows.table, rows.learnable.copy()
         for event in self._barred:
             first, last = event.stamps(self.settings.period)
             start, end, clear = rows.stamps.searchsorted((first, last + 1, last + 1 + self._window))
             table[start:end], learnable[start:clear] = np.nan, False  # no window may reach into the span
+        for first, last in doubted:  # their readings stay, for a sample to be compared with
+            learnable[slice(*rows.stamps.searchsorted((first, last + 1)))] = False
         return replace(rows, table=table, learnable=learnable)
 
     # Maintenance and the laboratory
@@ -172,7 +181,10 @@ class Sensor:
         """
         meters = (self.settings.target, *self.settings.inputs)
         subjects = {"outage": self.columns, "recalibration": meters, "exclusion": (self.name,)}
-        mine = [event for event in events if event.subject in subjects[event.kind]]
+        mine = [event for event in events if event.subject in subjects.get(event.kind, ())]
+        self._watch.acceptances = [
+            e.start for e in events if (e.kind, e.subject) == ("acceptance", self.name)
+        ]
         barred = [event for event in mine if event.kind != "outage"]
         if not set(barred) <= set(self._barred):
             self.abandon_job()
@@ -180,6 +192,14 @@ class Sensor:
         self._intake.events, self._barred = [event for event in mine if event.kind != "exclusion"], barred
         self._laboratory.set_events(mine)
         return bool(withdrawn)
+
+    def accept(self, time: int, commit: Callable[[MaintenanceEvent], None]) -> None:
+        """Confirm that a doubted level is real, from the row after `time` on, once `commit` has returned."""
+        loop = self._forecaster.loop
+        if not (self._watch.doubt or (loop and not loop.followed)):
+            raise Conflict(f"sensor {self.name} doubts nothing, so there is nothing to accept")
+        commit(MaintenanceEvent("acceptance", self.name, time, time))
+        self._watch.acceptances.append(time)
 
     def set_lab_results(self, results: Sequence[LabResult]) -> None:
         self._laboratory.set_results(results)
@@ -207,6 +227,8 @@ class Sensor:
             busy=scheduler.busy,
             rebuild_wanted=scheduler.schedule.rebuild,
             jobs=tuple(scheduler.jobs),
+            doubts=tuple(self._watch.records),
+            meter_check=self._watch.summary(),
             members=ensemble.names,
             member_faults=ensemble.roster.faults,
             scores=ensemble.scores(),
@@ -217,9 +239,19 @@ class Sensor:
     def checkpoint(self, save: Callable[[Snapshot], None]) -> None:
         """Hand `save` all that has been learned. Once it returns, new networks and jobs count as stored."""
         scheduler, registry = self._scheduler, self._scheduler.registry
-        state, metadata = self._forecaster.state(), {"closed_at": self.closed_at, **scheduler.metadata()}
-        save(Snapshot(state, metadata, dict(registry.unsaved), registry.versions.kept, tuple(scheduler.jobs)))
-        registry.unsaved, scheduler.jobs = {}, []
+        state = self._forecaster.state() | self._watch.state() | nest({"misses": self._rules.misses.state()})
+        metadata = {"closed_at": self.closed_at, **scheduler.metadata()}
+        save(
+            Snapshot(
+                state,
+                metadata,
+                dict(registry.unsaved),
+                registry.versions.kept,
+                tuple(scheduler.jobs),
+                tuple(self._watch.records),
+            )
+        )
+        registry.unsaved, scheduler.jobs, self._watch.records = {}, [], []
 
     def restore(self, state: State, metadata: Mapping[str, Any], *, clock_set_back: bool) -> None:
         """Take up a checkpoint, once the history up to it has been loaded."""
@@ -231,6 +263,11 @@ class Sensor:
             )
             self._forecaster.replay(self.training_rows(), 0, None)
         self._scheduler.restore(metadata, self._next_stamp, clock_set_back=clock_set_back)
+        if "watch" in state:
+            self._watch.restore(state)
+            self._rules.misses.restore(part(state, "misses"))
+        elif self.network:  # a checkpoint of format 1
+            self._fit_watch()
 
     def number_versions_after(self, version: int) -> None:
         """Give no new network the number of one whose file is there."""
@@ -249,6 +286,9 @@ class Sensor:
         self._scheduler.registry.require_unpinned()
         require_history(self.name, self.settings, rows := self.training_rows())
         return rows
+
+    def _fit_watch(self) -> None:
+        self._watch.fit(self.training_rows(), self._forecaster.loop, self._next_stamp)
 
     def _close(self, until: int) -> tuple[CheckedRows, Bools]:
         block = self._intake.close(until)
@@ -273,18 +313,34 @@ class Sensor:
     def _forecast(self, block: CheckedRows) -> ForecastBatch:
         self._keep(block)
         rows, count, forecaster, network = self._buffer.rows, len(block), self._forecaster, self.network
-        predicted = forecaster.advance(rows, count, network)
+        findings = self._watch.examine(rows, count, forecaster.loop, self.training_rows)
+        if findings.doubted.any():
+            rows = replace(
+                rows, learnable=np.append(rows.learnable[:-count], block.learnable & ~findings.doubted)
+            )
+        predicted, missing = forecaster.advance(rows, count, network), forecaster.input_missing(rows, count)
         qualities = self._rules.judge(
-            block, predicted, forecaster.input_missing(rows, count), network is not None
+            block, predicted, missing, network is not None, findings, self._watch.witness.relies_on
         )
         advice, bias = None, self._laboratory.bias
         if forecaster.loop:
             good = np.array([quality == "good" for quality, _ in qualities])
             table, biases = forecaster.loop_table(rows, count), np.full(count, bias or 0.0)
-            advice = forecaster.loop.advise(table, predicted.value, good, block.running_for, biases)
+            advice = forecaster.loop.advise(
+                table, predicted.value, good, block.running_for, biases, (findings.ahead, findings.allowance)
+            )
         version, names = self._scheduler.registry.versions.serving, forecaster.ensemble.names
         return ForecastBatch(
-            self.name, self.settings, block, qualities, version, predicted, names, advice, bias
+            self.name,
+            self.settings,
+            block,
+            qualities,
+            version,
+            predicted,
+            names,
+            advice,
+            bias,
+            findings.last_trusted,
         )
 
 

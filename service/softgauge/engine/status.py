@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from softgauge.engine.training.registry import JobRecord
+from softgauge.engine.trust.watch import DoubtRecord
 from softgauge_models.ensemble import LiveScores
 from softgauge_models.networks.network import Network
 from softgauge_models.state import State
@@ -26,6 +27,10 @@ class SensorStatus:
     rebuild_wanted: bool
     jobs: tuple[JobRecord, ...]
     """Those that have ended since the last checkpoint."""
+    doubts: tuple[DoubtRecord, ...]
+    """Doubts of the meter that have begun or ended since then."""
+    meter_check: Mapping[str, Any]
+    """How small a fault of the meter the inputs can expose."""
     members: tuple[str, ...]
     member_faults: Mapping[str, str]
     scores: LiveScores
@@ -45,3 +50,4 @@ class Snapshot:
     """The versions that have not been stored yet."""
     kept: tuple[int, ...]
     jobs: tuple[JobRecord, ...]
+    doubts: tuple[DoubtRecord, ...]

@@ -31,6 +31,12 @@ class AdviceAnswer(Answer):
     limited: bool
 
 
+class LastTrustedAnswer(Answer):
+    input: str
+    value: float
+    time: datetime
+
+
 class ForecastAnswer(Answer):
     """One forecast. A loop may act on it only while `quality` is good, and until `expires_at`."""
 
@@ -50,6 +56,7 @@ class ForecastAnswer(Answer):
     members: dict[str, MemberShare]
     advice: AdviceAnswer | None
     advice_withheld: str | None
+    last_trusted: LastTrustedAnswer | None
     lab_corrected: float | None
     skill: float | None
     measured: float | None

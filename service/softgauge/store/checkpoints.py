@@ -62,6 +62,9 @@ def save_sensor(config: Config, sensor: Sensor, store: Store) -> None:
             for job in snapshot.jobs:
                 detail = {"outcome": job.outcome, "version": job.version, "why": job.why}
                 store.audit.add(Entry(job.time, "softgauge", "training", sensor.name, detail))
+            for record in snapshot.doubts:
+                action = "doubt" if record.doubted else "doubt ended"
+                store.audit.add(Entry(record.time, "softgauge", action, sensor.name, {"why": record.why}))
 
     sensor.checkpoint(save)
 

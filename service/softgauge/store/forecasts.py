@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from softgauge.forecast import Advice, Forecast
+from softgauge.forecast import Advice, Forecast, LastTrusted
 from softgauge.store.database import transaction
 from softgauge.store.migrations import forecast_details
 from softgauge_connectors.times import EARLIEST, LATEST
@@ -98,7 +98,7 @@ class Forecasts:
 
 def _details(forecast: Forecast) -> dict[str, Any]:
     """Give what has no column. The keys are a stored format, and one that is absent means None."""
-    advice = forecast.advice
+    advice, trusted = forecast.advice, forecast.last_trusted
     details = {
         "reasons": forecast.reasons or None,
         "trend": forecast.trend,
@@ -108,12 +108,13 @@ def _details(forecast: Forecast) -> dict[str, Any]:
         "skill": forecast.skill,
         "inputs": forecast.inputs,
         "data_age": forecast.data_age,
+        "last_trusted": trusted and {"input": trusted.input, "value": trusted.value, "time": trusted.time},
     }
     return {key: value for key, value in details.items() if value is not None}
 
 
 def _fields(details: dict[str, Any]) -> dict[str, Any]:
-    advice = details.get("advice")
+    advice, trusted = details.get("advice"), details.get("last_trusted")
     return {
         "reasons": tuple(details.get("reasons", ())),
         "trend": details.get("trend"),
@@ -123,4 +124,5 @@ def _fields(details: dict[str, Any]) -> dict[str, Any]:
         "skill": details.get("skill"),
         "inputs": details.get("inputs", {}),
         "data_age": details.get("data_age"),
+        "last_trusted": trusted and LastTrusted(trusted["input"], trusted["value"], trusted["time"]),
     }

@@ -1,6 +1,7 @@
 """A sensor's control loop: the input's effect on its forecasts, what-if, and advice."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,11 +17,17 @@ from softgauge_models.control.bias_correction import BiasCorrection
 from softgauge_models.control.response import Response
 from softgauge_models.state import State
 
+FEEDFORWARD = 1.3
+"""Advice acts on a change that the meter has yet to show up to this many allowances, and on the rest once it
+has. Less would slow the answer to a real change of feed, and more would let a lying input do more harm."""
+_LEVEL_ROWS = 3
+
 WITHHELD = {
     "not_good": "The forecast is not good",
     "not_identified": "The input's effect is not known yet",
     "starting": "A dead time has not passed since the plant started",
     "input_fault": "The input's gauge, or its setpoint in the DCS, cannot be read",
+    "not_following": "The input's reading does not follow its setpoint",
     "setpoint_fault": "The setpoint is stale or implausible",
     "constraint": "The only move within the limits is toward a breached constraint",
 }
@@ -50,11 +57,31 @@ class Loop:
 
     @property
     def lookback(self) -> int:
-        return self._process.lookback if self._process else 1
+        return self._process.lookback + _LEVEL_ROWS - 1 if self._process else 1
 
-    def identify(self, table: Floats, learnable: Bools) -> None:
+    @property
+    def aim(self) -> int:
+        """The step at which advice means the target to be at its setpoint."""
+        return self._process.aim if self._process else 0
+
+    def is_disturbance(self, tag: str) -> bool:
+        """Tell whether an input may move of its own accord, as against answering to the control input."""
+        model, settings = self._model, self.settings
+        upstream = model.response is None or self._columns[tag] in [
+            each.gauge.column for each in model.others
+        ]
+        return upstream and tag not in (
+            settings.input,
+            settings.input_setpoint,
+            settings.setpoint,
+            settings.mode,
+        )
+
+    def identify(self, table: Floats, learnable: Bools, measured: Bools | None = None) -> None:
         """Find the response in these rows. If they cannot tell, an earlier one stands."""
-        self._use(self._model.learn(table, learnable))
+        self._use(
+            self._model.learn(table, learnable, np.isfinite(table[:, 0]) if measured is None else measured)
+        )
 
     @property
     def description(self) -> dict[str, Any]:
@@ -64,6 +91,13 @@ class Loop:
         """Carry on from the advice that another loop gave last, so that a rebuilt sensor makes no jump."""
         self._advisor.restore(old._advisor.state())
 
+    @property
+    def followed(self) -> bool:
+        return self._advisor.followed
+
+    def accept(self) -> None:
+        self._advisor.accept()
+
     def state(self) -> State:
         return self._model.state() | self._advisor.state() | self._correction.state()
 
@@ -72,18 +106,28 @@ class Loop:
         self._advisor.restore(state)
         self._correction.restore(state)
 
-    def effect(self, table: Floats, count: int) -> Floats | None:
+    def effect(self, table: Floats, count: int, steps: int | None = None) -> Floats | None:
         """Give the input's effect at each of the last `count` rows, and with it held at each step ahead."""
-        return self._process.control.effect(table, count, self._horizon) if self._process else None
+        steps = self._horizon if steps is None else steps
+        return self._process.control.effect(table, count, steps) if self._process else None
 
     def input_missing(self, table: Floats, count: int) -> Bools:
         """Mark where the input has lately been missing, so that its effect is a guess."""
         return self._process.input_missing(table, count) if self._process else np.zeros(count, np.bool_)
 
     def advise(
-        self, table: Floats, paths: Floats, good: Bools, running_for: Ints, bias: Floats
+        self,
+        table: Floats,
+        paths: Floats,
+        good: Bools,
+        running_for: Ints,
+        bias: Floats,
+        witness: tuple[Floats, Floats] | None = None,
     ) -> AdviceBatch:
-        """Advise for the next rows. `bias` is what the laboratory reads above the meter."""
+        """Advise for the next rows. `bias` is what the laboratory reads above the meter.
+
+        `witness` has what the inputs alone expect at the aim, and the allowance on that.
+        """
         count, process, settings = len(paths), self._process, self.settings
         advice = AdviceBatch(np.full(count, np.nan), np.zeros(count, np.bool_), ["not_identified"] * count)
         if process is None:
@@ -91,22 +135,29 @@ class Loop:
         step = min(process.aim, self._horizon)
         effects = process.control.effect(table, count, step).tolist()
         aimed = process.extend(table, paths, process.aim)[:, -1].tolist()
+        limits = self._authority(table, count, witness)
         inputs = process.control.values(table, count).tolist()
         for i, row in enumerate(table[-count:].tolist()):
             forecast = paths[i, step - 1] - effects[i][-1] if good[i] else math.nan
             trim = self._correction.update(row[0] - effects[i][0], float(forecast))
             setpoint = self._read(row, settings.setpoint) - (bias[i] if settings.scale == "lab" else 0)
-            wanted = inputs[i] + float(setpoint - trim - aimed[i]) / process.step_gain
+            believed = trim + aimed[i]
+            for middle, width in limits[i]:
+                believed = min(max(believed, middle - width), middle + width)  # a NaN limit changes nothing
+            wanted = inputs[i] + float(setpoint - believed) / process.step_gain
             if not good[i]:
                 withheld = "not_good"
             elif running_for[i] <= process.control.response.dead_time:
                 withheld = "starting"
             elif math.isnan(inputs[i] + self._read(row, settings.input_setpoint or 0.0)):
                 withheld = "input_fault"
+            elif not self._advisor.followed:
+                withheld = "not_following"
             else:
                 withheld = "" if self._plausible(inputs[i], setpoint - aimed[i]) else "setpoint_fault"
             now = self._situation(row, math.nan if withheld else wanted, inputs[i])
             advice.value[i], advice.limited[i] = value, _ = self._advisor.advise(now)
+            advice.limited[i] |= not math.isnan(value) and believed != trim + aimed[i]
             advice.withheld[i] = withheld or ("constraint" if math.isnan(value) else "")
         return advice
 
@@ -130,6 +181,24 @@ class Loop:
                 raise InputError(
                     f"values[{i}] is {value:g}, outside the limits of {input}, [{low:g}, {high:g}]"
                 )
+
+    def _authority(
+        self, table: Floats, count: int, witness: tuple[Floats, Floats] | None
+    ) -> list[list[tuple[float, float]]]:
+        """Give the bands that each row's forecast is held to: about the inputs' figure, and the meter's.
+
+        If one instrument lies, the other witness still tells the truth. So a move that neither alone thinks
+        far wrong cannot take the product far.
+        """
+        if witness is None or self._process is None:
+            return [[]] * count
+        effects = self._process.control.effect(table, count + _LEVEL_ROWS - 1, self._process.aim)
+        disturbances, bands = (table[-len(effects) :, 0] - effects[:, 0]).tolist(), []
+        for i, (ahead, allowance) in enumerate(zip(*(each.tolist() for each in witness), strict=True)):
+            seen = [each for each in disturbances[i : i + _LEVEL_ROWS] if not math.isnan(each)]
+            by_meter = statistics.median(seen or [math.nan]) + float(effects[i + _LEVEL_ROWS - 1, -1])
+            bands.append([(ahead, allowance), (by_meter, FEEDFORWARD * allowance)])
+        return bands
 
     def _use(self, model: ProcessModel) -> None:
         self._model, self._process = model, model.process

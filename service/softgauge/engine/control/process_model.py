@@ -10,6 +10,7 @@ import numpy as np
 from softgauge.config.control import SIGNS, ControlSettings
 from softgauge_connectors.times import format_duration
 from softgauge_models.arrays import Bools, Floats
+from softgauge_models.consistency.interpolation import interpolated
 from softgauge_models.control.process import InputFilter, InputModel, Process
 from softgauge_models.control.response import Overrides, Response
 from softgauge_models.errors import DataError
@@ -65,7 +66,8 @@ class ProcessModel:
         jump = float(np.clip(4 * settings.max_move, (high - low) / 10, (high - low) / 2))
         return InputFilter(self.tags.index(settings.input), low, high, jump)
 
-    def learn(self, table: Floats, learnable: Bools) -> Self:
+    def learn(self, table: Floats, learnable: Bools, measured: Bools) -> Self:
+        """Identify on measurements alone: no held target, and no interpolated input."""
         from softgauge_models.control.identification import identify  # scipy.signal would slow each start
 
         settings = self.settings
@@ -76,9 +78,9 @@ class ProcessModel:
         others = {tag: gauge for tag, gauge in gauges.items() if gauge and tag not in own}
         columns = {tag: gauge.values(table) for tag, gauge in others.items()}
         try:
-            found = identify(
-                table[:, 0], new._gauge.values(table), columns, learnable, self.given, self.horizon
-            )
+            target, moves = np.where(measured, table[:, 0], np.nan), new._gauge.values(table)
+            moves[interpolated(np.arange(len(moves)), moves)] = np.nan
+            found = identify(target, moves, columns, learnable, self.given, self.horizon)
         except DataError as error:
             return replace(new, doubt=str(error))
         if self.response and _looseness(found.intervals) > max(_looseness(self.intervals), 1.3):

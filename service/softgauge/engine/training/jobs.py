@@ -79,7 +79,7 @@ def tune(
 def _identify(forecaster: Forecaster, rows: BufferedRows) -> bool:
     if forecaster.loop is None:
         return False
-    forecaster.loop.identify(rows.last(len(rows)), rows.learnable)
+    forecaster.loop.identify(rows.last(len(rows)), rows.learnable, rows.measured)
     return forecaster.loop.response is not None
 
 
