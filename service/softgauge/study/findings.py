@@ -14,6 +14,7 @@ from softgauge.study.variants import (
     NO_SHORTCUT,
     PAPERS_CHOICE,
     PEEPHOLE,
+    SEARCHED_FILTERS,
     UNFILTERED,
 )
 from softgauge_models.scores import Change, change
@@ -28,6 +29,7 @@ QUESTIONS = (
     ("Does attention help DE-LSTM?", "ablations", DE_LSTM, NO_ATTENTION),
     ("Does it help with no linear shortcut?", "comparisons", NO_SHORTCUT, "BiLSTM"),
     ("Do the paper's filters help?", "ablations", FILTERED, UNFILTERED),
+    ("Does a search of filter lengths help?", "ablations", SEARCHED_FILTERS, DE_LSTM),
     ("Does the peephole cell help?", "ablations", PEEPHOLE, DE_LSTM),
     ("Does fine-tuning help?", "fine_tuning", FINE_TUNED, FROZEN),
 )

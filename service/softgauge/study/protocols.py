@@ -39,8 +39,11 @@ class WholeSeries:
             series = bridged(target[ends[at] - PAPER_POINTS : ends[at]])
             self._jobs[at] = submit(reconstruct, series, self._steps, recipe.design, recipe.seed)
 
-    def tables(self, causal: Mapping[str, Predictions | str]) -> dict[str, ScoreTable]:
-        """`causal` has the reconstructions as they are served. With no whole series there is no table."""
+    def tables(self, causal: Mapping[str, Mapping[str, Predictions | str]]) -> dict[str, ScoreTable]:
+        """`causal` has, by table, reconstructions that learned from the whole history.
+
+        With no whole series there is no table.
+        """
         done = {at: paths for at, job in self._jobs.items() if not isinstance(paths := outcome(job), str)}
         if not done:
             return {}
@@ -57,14 +60,16 @@ class WholeSeries:
             }
             for side in range(2)
         )
-        served = {
-            label: each if isinstance(each, str) else placed(each.paths[list(done), : self._steps])
-            for label, each in causal.items()
-        }
+
+        def at_series(each: Predictions | str) -> Predictions | str:
+            return each if isinstance(each, str) else placed(each.paths[list(done), : self._steps])
+
         return {
             "ash_whole_series": tabulate(self._split, leaking, leaking=True, apart=True),
             "ash_split_first": tabulate(self._split, split_first, apart=True),
-            "ash_causal": tabulate(self._split, served, apart=True),
+        } | {
+            key: tabulate(self._split, {label: at_series(each) for label, each in given.items()}, apart=True)
+            for key, given in causal.items()
         }
 
 

@@ -18,6 +18,7 @@ def write_record(path: Path, study: Study, **about: Any) -> None:
         "target": split.sensor.target,
         "period": format_duration(split.sensor.period),
         "horizon": format_duration(split.sensor.horizon),
+        "tolerance": split.tolerance,
         **{
             name: {"count": len(times), "first": iso(int(times[0])), "last": iso(int(times[-1]))}
             for name, times in split.extent().items()

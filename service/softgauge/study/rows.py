@@ -30,7 +30,10 @@ def split_history(
         boundary = tail(history)
     else:
         history, boundary = _around(config, name, readings, start)
-    split = Split(name, config.sensors[name], config.training.device, history, boundary, most)
+    sensor = config.sensors[name]
+    split = Split(
+        name, sensor, config.training.device, history, boundary, most, config.tags[sensor.target].unit
+    )
     split.check()
     return split
 

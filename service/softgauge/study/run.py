@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,18 @@ from softgauge.study.protocols import FilteredFirst, WholeSeries
 from softgauge.study.split import Split
 from softgauge.study.tables import ScoreTable, tabulate
 from softgauge.study.trials import Choice, Trials
-from softgauge.study.tuning import GRID, RANDOM, SPARROW, Space, Trial, best, race, try_each
+from softgauge.study.tuning import (
+    FILTER_LENGTHS,
+    GRID,
+    RANDOM,
+    SPARROW,
+    Space,
+    Trial,
+    best,
+    race,
+    search_filters,
+    try_each,
+)
 from softgauge.study.variants import Effort
 from softgauge_models.errors import DataError
 
@@ -65,11 +77,21 @@ def study(executor: Executor, split: Split, effort: Effort, progress: Progress) 
     own = configured(split)
     base = variants.starting_point(own, own.kind)
     space = Space(base.design, effort.search_epochs)
-    queue = _Queue(executor, split, progress, len(space.grid()) + 2 * effort.flock * effort.rounds)
+    per_mode, signals = (
+        variants.per_mode(own, effort),
+        min(split.history.rows.shape[1], variants.MOST_FILTERS),
+    )
+    grids = {
+        name: Space(recipe.vary(hidden_units=variants.MIDDLE_UNITS).design).latin_square()
+        for name, recipe in per_mode.items()
+        if effort.tunes_reconstructions
+    }
+    planned = len(space.grid()) + 2 * effort.flock * effort.rounds + signals * len(FILTER_LENGTHS)
+    queue = _Queue(executor, split, progress, planned + sum(map(len, grids.values())))
     groups = {
         "configured": {CONFIGURED: own},
         "comparisons": variants.comparisons(own, effort),
-        "reconstructions": variants.per_mode(own, effort),
+        "reconstructions": {name: recipe for name, recipe in per_mode.items() if name not in grids},
         "shared_reconstructions": variants.shared(own),
         "ablations": variants.ablations(own),
     }
@@ -77,23 +99,33 @@ def study(executor: Executor, split: Split, effort: Effort, progress: Progress) 
     fine_tuning = queue.submit(evaluate_with_fine_tuning, split, own, effort.fine_tunes)
     for recipes in groups.values():
         queue.start(recipes)
-    whole_series = WholeSeries(queue.submit, split, groups["reconstructions"]["LSTM"], effort.series)
-    filtered_first = FilteredFirst(queue.submit, split, groups["ablations"][variants.DE_LSTM])
+    whole_series = WholeSeries(queue.submit, split, per_mode["LSTM"], effort.series)
+    de_lstm = groups["ablations"][variants.DE_LSTM]
+    filtered_first = FilteredFirst(queue.submit, split, de_lstm)
     frozen = queue.predictions(groups["configured"])[CONFIGURED]
     if isinstance(frozen, str):
         raise DataError(frozen)
 
-    trials = Trials(executor, split.validation(), base, queue.tick)
+    trials_of = partial(Trials, executor, split.validation(), tick=queue.tick)
+    trials = trials_of(base)
     tried = {GRID: try_each(trials, space.grid())} | race(
         trials, space, effort.flock, effort.rounds, own.seed
     )
     groups["search"] = {UNTUNED: base} | _winners(trials, tried)
+    for name, grid in grids.items():
+        trials = trials_of(per_mode[name])
+        tried[name] = try_each(trials, grid)
+        groups["reconstructions"] |= {name: per_mode[name]} | _winners(trials, {name: tried[name]})
+    trials, name = trials_of(de_lstm), variants.SEARCHED_FILTERS
+    tried[name] = search_filters(trials, de_lstm.design.filters, signals)
+    groups["ablations"] |= _winners(trials, {name: tried[name]})
 
     tables = {key: queue.table(recipes) for key, recipes in groups.items()}
     tuned = outcome(fine_tuning)
     predictions, promotions = (tuned, None) if isinstance(tuned, str) else tuned
     tables["fine_tuning"] = tabulate(split, {FROZEN: frozen, FINE_TUNED: predictions})
-    tables |= whole_series.tables(queue.predictions(groups["reconstructions"]))
+    causal = {"ash_causal": "reconstructions", "ash_served": "shared_reconstructions"}
+    tables |= whole_series.tables({key: queue.predictions(groups[group]) for key, group in causal.items()})
     tables |= filtered_first.tables(queue.predictions(groups["ablations"])[variants.FILTERED])
     return Study(split, tables, tried, promotions)
 

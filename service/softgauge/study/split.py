@@ -15,13 +15,15 @@ from softgauge_models.arrays import Floats, Ints
 from softgauge_models.history import History, Predictor
 from softgauge_models.networks.features import cut_windows
 from softgauge_models.networks.samples import origins_within, spread, usable
-from softgauge_models.scores import FEWEST_BATCHES
+from softgauge_models.scores import FEWEST_BATCHES, mae
 
 LAST_VALUE, MOVING_MEAN = "Last value", "Moving mean"
 MEAN_ROWS = 20
 """The length of the underflow paper's filter for its target."""
 RUN = 120
 """Origins are thinned in runs of this many, since neighbours are forecast together at little cost."""
+PAPERS_TOLERANCE = 0.25
+"""The error that the ash paper accepts, in percentage points."""
 TAIL = 0.2
 """The share of usable rows that is set aside from the end of a history."""
 
@@ -36,6 +38,7 @@ class Split:
     """Rows before this one are for learning, and the rest for scoring."""
     most: int
     """About the most origins to score, unless an interval needs more."""
+    unit: str = ""
 
     @property
     def horizon(self) -> int:
@@ -62,6 +65,12 @@ class Split:
         """The readings that followed each origin, shape (origins, horizon); NaN where not to be trusted."""
         target = np.where(usable(self.history), self.history.rows[:, 0], np.nan)[:, None]
         return cut_windows(target, self.origins + self.horizon, self.horizon)[:, 0]
+
+    @cached_property
+    def tolerance(self) -> float:
+        """The sensor's; or else the ash paper's for a percentage, and the last value's MAE for the rest."""
+        missed = mae(self.baselines()[LAST_VALUE][:, -1], self.truth[:, -1])
+        return self.sensor.tolerance or (PAPERS_TOLERANCE if "%" in self.unit else missed)
 
     def times(self, rows: Ints) -> Ints:
         return self.history.stamps[rows] * self.sensor.period

@@ -22,6 +22,8 @@ class VariantScores:
     mape: float
     nsd: float
     """The share of three-step changes that go the right way, counted out of a path's `horizon - 3`."""
+    within_tolerance: float
+    """The share of errors no larger than the split's tolerance."""
     against_last_value: scores.Change
     against_reference: scores.Change
     seconds: float | None
@@ -70,6 +72,7 @@ def tabulate(
             scores.rmse(path, truth),
             scores.mape(path, truth),
             _nsd(path, truth),
+            scores.mean(np.heaviside(split.tolerance - scores.absolute_error(path, truth), 1)),
             scores.change(path, paths[LAST_VALUE], truth, memory),
             scores.change(path, paths[reference], truth, memory),
             given[name].seconds,

@@ -1,4 +1,4 @@
-"""Trials of a learning rate, hidden units and epochs: run in parallel, and never twice."""
+"""Trials of a network's settings: run in parallel, and never twice."""
 
 import hashlib
 import json
@@ -21,6 +21,13 @@ class Choice(NamedTuple):
     epochs: int
 
 
+class Filters(NamedTuple):
+    filters: tuple[int, ...]
+
+
+Setting = Choice | Filters
+
+
 class Trials:
     """A trial's *cost* is its MAE on the validation rows over the last value's, or infinity if it failed."""
 
@@ -40,15 +47,15 @@ class Trials:
         self._tick, self._deadline = tick, deadline
         self._scale = mae(validation.baselines()[LAST_VALUE], validation.truth) or 1.0
         self._journal = folder and folder / f"trials-{self._fingerprint()}.json"
-        self._costs: dict[Choice, float] = {}
+        self._costs: dict[Setting, float] = {}
         if self._journal and self._journal.exists():
             self._costs = {Choice(*choice): cost for *choice, cost in json.loads(self._journal.read_bytes())}
         self.resumed = len(self._costs)
 
-    def recipe(self, choice: Choice) -> Recipe:
+    def recipe(self, choice: Setting) -> Recipe:
         return self._base.vary(**choice._asdict())
 
-    def run(self, choices: Sequence[Choice]) -> list[float | None]:
+    def run(self, choices: Sequence[Setting]) -> list[float | None]:
         """Give each choice's cost, or None where the deadline came first."""
         new = [choice for choice in dict.fromkeys(choices) if choice not in self._costs]
         for _ in range(len(choices) - len(new)):

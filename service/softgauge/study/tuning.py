@@ -1,12 +1,13 @@
-"""The ash paper's grid and sparrow search, with random search beside them."""
+"""The ash paper's grid and sparrow search beside random search, and the underflow paper's filter search."""
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from softgauge.study.trials import Choice, Trials
+from softgauge.study.trials import Choice, Filters, Setting, Trials
 from softgauge_models.arrays import Floats
 from softgauge_models.networks.settings import Design
 from softgauge_models.search import random_search, sparrow_search
@@ -14,11 +15,13 @@ from softgauge_models.search import random_search, sparrow_search
 GRID, SPARROW, RANDOM = "Grid", "Sparrow search", "Random search"
 SPREAD = (4.0, 2.5, 3.0)
 """How many times below and above its middle each setting is searched."""
+FILTER_LENGTHS = (1, 10, 20, 40)
+"""No filter, and the lengths that the underflow paper ends with."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    choice: Choice
+    choice: Setting
     cost: float
 
 
@@ -32,6 +35,11 @@ class Space:
     def grid(self) -> list[Choice]:
         return [self.choice(np.array(point)) for point in itertools.product((-1.0, 0.0, 1.0), repeat=3)]
 
+    def latin_square(self) -> list[Choice]:
+        """Give the third of the grid in which each two values of two settings meet once."""
+        pairs = itertools.product(range(3), repeat=2)
+        return [self.choice(np.array([first, second, (first + second) % 3]) - 1.0) for first, second in pairs]
+
     def choice(self, point: Floats) -> Choice:
         middle = (self.design.learning_rate, self.design.hidden_units, self.design.epochs * self.epochs_share)
         rate, units, epochs = (np.array(middle) * np.array(SPREAD) ** point).tolist()
@@ -40,7 +48,7 @@ class Space:
         )
 
 
-def try_each(trials: Trials, choices: list[Choice]) -> list[Trial]:
+def try_each(trials: Trials, choices: Sequence[Setting]) -> list[Trial]:
     costs = trials.run(choices)
     return [Trial(choice, cost) for choice, cost in zip(choices, costs, strict=True) if cost is not None]
 
@@ -65,6 +73,17 @@ def race(trials: Trials, space: Space, flock: int, rounds: int, seed: int) -> di
                 tried[RANDOM].append(Trial(choices[at + 1], theirs))
         if None in costs:
             break
+    return tried
+
+
+def search_filters(trials: Trials, start: tuple[int, ...], signals: int) -> list[Trial]:
+    """Try each length on one signal after another, keeping the best lengths so far for the others."""
+    lengths, tried = (start + start[-1:] * signals)[:signals], list[Trial]()
+    for signal in range(signals):
+        options = ((*lengths[:signal], length, *lengths[signal + 1 :]) for length in FILTER_LENGTHS)
+        tried += try_each(trials, list(map(Filters, options)))
+        if (found := best(tried)) and isinstance(found.choice, Filters):
+            lengths = found.choice.filters
     return tried
 
 

@@ -18,6 +18,13 @@ UNFILTERED, FILTERED, NO_ATTENTION, PEEPHOLE = (
     "No attention",
     "Peephole cell",
 )
+SEARCHED_FILTERS = "Searched filters"
+MOST_FILTERS = 6
+"""The signals whose filters are searched one by one. Any further ones share the last length."""
+MIDDLE_UNITS = 48
+"""Of each reconstruction's grid, whose top is then the 120 that the ash paper's grid chose."""
+WINDOWS = {f"Window of {rows} rows": rows for rows in (5, 10, 20)}
+BATCHES = {f"Batch of {size}": size for size in (10, 15, 20, 25)}
 PAPER_FILTERS = PRESETS["de-lstm", "published"].filters
 
 
@@ -36,10 +43,22 @@ class Effort:
     series: int
     """How many 220-point series go through the ash paper's protocol."""
     fine_tunes: int
+    tunes_reconstructions: bool = False
 
 
 QUICK = Effort("quick", 2400, 16, 10, 1 / 6, flock=6, rounds=3, series=16, fine_tunes=48)
-FULL = Effort("full", 20_000, None, None, 1.0, flock=10, rounds=8, series=100, fine_tunes=400)
+FULL = Effort(
+    "full",
+    20_000,
+    None,
+    None,
+    1.0,
+    flock=10,
+    rounds=8,
+    series=100,
+    fine_tunes=400,
+    tunes_reconstructions=True,
+)
 
 
 def starting_point(own: Recipe, kind: Kind) -> Recipe:
@@ -83,9 +102,9 @@ def ablations(own: Recipe) -> dict[str, Recipe]:
         NO_ATTENTION: base.vary(attention=False),
         PEEPHOLE: base.vary(peephole=True),
     }
-    recipes |= {f"Window of {rows} rows": base.vary(window=rows, reach=rows) for rows in (5, 10, 20)}
+    recipes |= {name: base.vary(window=rows, reach=rows) for name, rows in WINDOWS.items()}
     # An epoch shrinks with the batch, so that each size takes the same number of steps.
-    for size in (10, 15, 20, 25):
+    for name, size in BATCHES.items():
         windows = max(1, plan.epoch_windows * size // plan.batch_size)
-        recipes[f"Batch of {size}"] = base.vary(batch_size=size, epoch_windows=windows)
+        recipes[name] = base.vary(batch_size=size, epoch_windows=windows)
     return recipes

@@ -72,6 +72,7 @@ def test_a_study_has_every_variant_and_labels_what_leaks(plant, tmp_path, monkey
     for key, plan in PRESETS.items():
         monkeypatch.setitem(PRESETS, key, replace(plan, hidden_units=4, epochs=2))
     monkeypatch.setattr(variants, "FULL", replace(variants.FULL, flock=3, rounds=2, series=2, fine_tunes=2))
+    monkeypatch.setattr(variants, "MIDDLE_UNITS", 4)
     monkeypatch.setattr("softgauge.live.workers.Workers", lambda _: Inline())
     monkeypatch.setitem(sys.modules, "xgboost", None)
     config, history = plant
@@ -90,6 +91,14 @@ def test_a_study_has_every_variant_and_labels_what_leaks(plant, tmp_path, monkey
     assert 'XGBoost has no result: XGBoost is not installed; install softgauge with its "study"' in printed
     assert len(record["findings"]) == len(QUESTIONS)
     assert len(record["trials"]["Grid"]) == 27
+    for row in record["tables"]["reconstructions"]["rows"][:6]:
+        chosen = min(record["trials"][row["name"]], key=lambda trial: trial["cost"])
+        assert all(row["settings"][key] == chosen[key] for key in ("learning_rate", "hidden_units", "epochs"))
+    searched = min(record["trials"]["Searched filters"], key=lambda trial: trial["cost"])
+    assert record["tables"]["ablations"]["rows"][-3]["settings"]["filters"] == searched["filters"]
+    assert (
+        record["tables"]["ash_served"]["rows"][2]["mae"] != record["tables"]["ash_causal"]["rows"][2]["mae"]
+    )
 
     leaking = {key for key, table in record["tables"].items() if table["protocol"] == "leaking"}
     assert leaking == {"ash_whole_series", "underflow_centred", "underflow_trailing"}
@@ -100,6 +109,6 @@ def test_a_study_has_every_variant_and_labels_what_leaks(plant, tmp_path, monkey
 
     page = (tmp_path / "report.html").read_text("utf-8")
     assert page.count("LEAKING: ") == 3
-    assert page.count('class="plotly-graph-div"') == 8
+    assert page.count('class="plotly-graph-div"') == 22
     assert "</script><b>" not in page
     assert not re.search(r"<script[^>]* src=", page)

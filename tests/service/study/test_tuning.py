@@ -9,8 +9,9 @@ import pytest
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.training.trainer import Inline
 from softgauge.study.findings import tuning_summary
-from softgauge.study.jobs import configured
+from softgauge.study.jobs import Predictions, configured
 from softgauge.study.run import tune
+from softgauge.study.tables import tabulate
 from softgauge.study.trials import Choice, Trials
 from softgauge.study.tuning import RANDOM, SPARROW, Space, best, race
 from softgauge_models.errors import DataError
@@ -99,3 +100,18 @@ def test_the_grid_has_27_valid_choices_around_a_presets_own(plan):
     choices = Space(plan).grid()
     assert len({NetworkSettings(**choice._asdict()) for choice in choices}) == 27
     assert choices[13] == (plan.learning_rate, plan.hidden_units, plan.epochs)
+
+
+def test_a_latin_square_pairs_each_two_values_once():
+    space = Space(PRESETS["emd-lstm", "published"])
+    square = space.latin_square()
+    assert set(square) < set(space.grid())
+    assert all(len({(row[a], row[b]) for row in square}) == 9 for a, b in ((0, 1), (0, 2), (1, 2)))
+
+
+def test_the_share_within_tolerance_counts_only_known_readings(tmp_path, readings):
+    split = small_exam(tmp_path, readings)
+    off = np.where(np.arange(split.horizon) < 4, split.tolerance + 0.01, split.tolerance - 0.01)
+    row = tabulate(split, {"off": Predictions(np.nan_to_num(split.truth) + off)}).rows["off"]
+    known = np.isfinite(split.truth)
+    assert row.within_tolerance == pytest.approx(known[:, 4:].sum() / known.sum())
