@@ -45,7 +45,7 @@ class OutputContext:
 
     state_dir: Path
     units: Mapping[str, str]
-    """Every sensor and gauge, with its unit."""
+    """Every sensor and gauge, with its unit. A reload changes it in place, unless the kind declares them."""
 
 
 @dataclass(frozen=True)

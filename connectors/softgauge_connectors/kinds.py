@@ -20,6 +20,10 @@ class Kind(NamedTuple):
     module: str
     address: str | None = None
     """For a source, the key under which a tag says where in the source it is."""
+    declares_sensors: bool = False
+    """Whether an output names its sensors as it connects, and so is built anew when a reload changes them."""
+    resends: bool = True
+    """Whether an output that a reload builds anew is given the records that stand. A tag would step twice."""
 
     def load(self) -> Any:
         return import_module(f"softgauge_connectors.{self.module}")
@@ -32,8 +36,8 @@ SOURCES = {
 """The first is the default."""
 OUTPUTS = {
     "opcua-server": Kind(ServerSettings, "opcua.server"),
-    "opcua-write": Kind(WriteSettings, "opcua.write"),
+    "opcua-write": Kind(WriteSettings, "opcua.write", resends=False),
     "mqtt": Kind(MqttSettings, "mqtt.output"),
-    "sparkplug": Kind(SparkplugSettings, "sparkplug.output"),
+    "sparkplug": Kind(SparkplugSettings, "sparkplug.output", declares_sensors=True),
     "modbus-server": Kind(ModbusServerSettings, "modbus.server"),
 }

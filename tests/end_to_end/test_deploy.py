@@ -1,6 +1,7 @@
 """The deployment's files, each checked by its own program."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -71,3 +72,17 @@ def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path):
     unit.write_text(text.replace("/opt/softgauge/bin/softgauge", program("true")))  # it must exist
     assert unit.name not in passes("systemd-analyze", "verify", unit).stderr  # an unknown key only warns
     passes("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+
+
+@pytest.mark.full
+def test_the_wrapper_gives_a_command_the_secrets_that_its_user_cannot_read(tmp_path):
+    if os.geteuid():
+        pytest.skip("it needs root")
+    secrets = tmp_path / "secrets.env"
+    secrets.write_text("# a comment\n\nA=b=$c `d`\nQUOTED=\"e f\"\nLAST='g'")
+    secrets.chmod(0o600)
+    text = (DEPLOY / "systemd" / "softgauge").read_text().replace("/etc/softgauge/secrets.env", str(secrets))
+    text = text.replace("/opt/softgauge/bin/softgauge", program("sh")).replace("-u softgauge", "-u nobody")
+    program("runuser")
+    said = passes("sh", "-c", text, "softgauge", "-c", "id -un; printenv A QUOTED LAST").stdout
+    assert said.splitlines() == ["nobody", "b=$c `d`", "e f", "g"]

@@ -41,6 +41,7 @@ class OpcUaServer:
         self._passwords = {user: secret.reveal() for user, secret in settings.users.items()}
         self._fault_log = FaultLog(f"output {name}")
         self._mailbox = Mailbox()
+        self._shown: dict[str, tuple[str, list[ua.NodeId]]] = {}
 
     def publish(self, record: Record) -> None:
         if record.sensor in self._units:
@@ -58,15 +59,15 @@ class OpcUaServer:
         await require_free(self._settings.url)
         server = await self._configure()
         namespace = await server.register_namespace(NAMESPACE)
-        nodes = {
-            sensor: await _add_sensor(server, namespace, sensor, unit) for sensor, unit in self._units.items()
-        }
+        self._shown = {}
+        for sensor in list(self._units):
+            await self._nodes(server, namespace, sensor)
         await server.start()
         try:
             self.connected = True
             self._fault_log.up(self._settings.url, "serving")
             self._mailbox.resend()
-            await together(self._show(server, nodes), _drop_deaf_clients(server))
+            await together(self._show(server, namespace), _drop_deaf_clients(server))
         finally:
             self.connected = False
             await server.stop()
@@ -97,18 +98,28 @@ class OpcUaServer:
         )
         return server
 
-    async def _show(self, server: Server, nodes: Mapping[str, list[ua.NodeId]]) -> None:
+    async def _show(self, server: Server, namespace: int) -> None:
         """Nothing here really waits between a sensor's fields, so a read never sees two forecasts mixed."""
         while True:
             record = await self._mailbox.take()
-            now = datetime.now(UTC)
-            for node, field in zip(nodes[record.sensor], FIELDS, strict=True):
+            nodes, now = await self._nodes(server, namespace, record.sensor), datetime.now(UTC)
+            for node, field in zip(nodes, FIELDS, strict=False):
                 await _set(server, node, field_sample(field, record, now))
+
+    async def _nodes(self, server: Server, namespace: int, sensor: str) -> list[ua.NodeId]:
+        """A reload may add a sensor or change its unit, and every client stays connected."""
+        unit = self._units.get(sensor)
+        if unit is not None and (sensor not in self._shown or self._shown[sensor][0] != unit):
+            self._shown[sensor] = (unit, await _add_sensor(server, namespace, sensor, unit))
+        return self._shown[sensor][1] if sensor in self._shown else []
 
 
 async def _add_sensor(server: Server, namespace: int, sensor: str, unit: str) -> list[ua.NodeId]:
-    for result in server.iserver.node_mgt_service.add_nodes(describe_sensor(namespace, sensor, unit)):
-        result.StatusCode.check()
+    for item in describe_sensor(namespace, sensor, unit):
+        if item.RequestedNewNodeId not in server.iserver.aspace:
+            server.iserver.node_mgt_service.add_nodes([item])[0].StatusCode.check()
+        elif item.BrowseName.Name == "EngineeringUnits":
+            await _set(server, item.RequestedNewNodeId, ua.DataValue(item.NodeAttributes.Value))
     nodes = [field_node(namespace, sensor, field) for field in FIELDS]
     waiting = ua.DataValue(StatusCode=ua.StatusCode(ua.StatusCodes.BadWaitingForInitialData))
     for node in nodes:

@@ -1,6 +1,6 @@
 """Build the config's sources and outputs, or check them, through the table of connector kinds."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -36,12 +36,20 @@ def build_sources(
 
 
 def build_outputs(
-    config: Config, now: Callable[[], int], audit: Callable[[str, dict[str, object]], None]
+    config: Config,
+    units: Mapping[str, str],
+    now: Callable[[], int],
+    audit: Callable[[str, dict[str, object]], None],
 ) -> dict[str, Output]:
-    context = LiveOutputContext(config.service.state_dir, config.units, now, audit)
-    return {
-        name: OUTPUTS[each.kind].load().build(name, each, context) for name, each in config.outputs.items()
-    }
+    """`units` is the service's own table, which follows each reload."""
+    outputs = {}
+    for name, settings in config.outputs.items():
+        kind = OUTPUTS[settings.kind]
+        context = LiveOutputContext(
+            config.service.state_dir, config.units if kind.declares_sensors else units, now, audit
+        )
+        outputs[name] = kind.load().build(name, settings, context)
+    return outputs
 
 
 def wiring(config: Config) -> dict[str, object]:
@@ -51,17 +59,8 @@ def wiring(config: Config) -> dict[str, object]:
         if (context := _source_context(config, name)).tags:
             wires[f"sources.{name}"] = (source, vars(context) | {"judge": None})
     for name, output in config.outputs.items():
-        served = getattr(output, "sensors", None) or config.units
-        wires[f"outputs.{name}"] = (
-            output,
-            {each: unit for each, unit in config.units.items() if each in served},
-        )
+        wires[f"outputs.{name}"] = (output, OUTPUTS[output.kind].declares_sensors and config.units)
     return wires
-
-
-def resends(config: Config, output: str) -> bool:
-    """A write-back is not given a record twice, since it would step a rate-limited tag twice."""
-    return config.outputs[output].kind != "opcua-write"  # type: ignore[no-any-return]
 
 
 def checks(config: Config) -> Iterator[tuple[str, Coroutine[Any, Any, list[Finding]]]]:

@@ -14,7 +14,7 @@ from softgauge.config import Config
 from softgauge.engine.training.trainer import Trainer
 from softgauge.errors import Conflict
 from softgauge.forecast import Forecast
-from softgauge.live.connections import build_outputs, build_sources, resends, wiring
+from softgauge.live.connections import build_outputs, build_sources, wiring
 from softgauge.live.edits import edits, needs_restart
 from softgauge.live.gauge import Gauge
 from softgauge.live.plant import Plant
@@ -25,6 +25,7 @@ from softgauge.store import Store
 from softgauge.store.takeover import Takeover
 from softgauge.thz.measure import load_calibration
 from softgauge_connectors.finding import Finding
+from softgauge_connectors.kinds import OUTPUTS
 from softgauge_connectors.reading import Reading, Series, Source
 from softgauge_connectors.record import Output, Record
 
@@ -152,11 +153,12 @@ class Service:
                 return changed
 
             changed = await self.call(switch)
-            gone = self.units.keys() - config.units.keys()
-            self.config, self.units, self.sources = config, config.units, sources
-            for name in gone:
+            self.config, self.sources = config, sources
+            self.units |= config.units
+            for name in (gone := self.units.keys() - config.units.keys()):
                 self.publisher.withdraw(name)
                 self.forecasts.pop(name, None)
+                del self.units[name]
             self._announce()
             self.gauges = {name: gauges.get(name) or Gauge(name, self) for name in config.gauges}
             for name in self.gauges.keys() - gauges.keys():
@@ -167,7 +169,9 @@ class Service:
         if gone and outputs != self.publisher.outputs:
             await asyncio.sleep(_LAST_WORD)
         await self._stop_parts({*sources.values(), *outputs.values(), *self.gauges.values()})
-        self.publisher.set_outputs(outputs, resend=[name for name in outputs if resends(config, name)])
+        self.publisher.set_outputs(
+            outputs, resend=[name for name in outputs if OUTPUTS[config.outputs[name].kind].resends]
+        )
         self._start_parts()
         await self._let_in(changed)
 
@@ -215,7 +219,7 @@ class Service:
 
     def _connections(self, config: Config) -> Connections:
         sources = build_sources(config, self.deliver, self.plant.newest.get, self._backfill)
-        return Connections(sources, build_outputs(config, self.now, self._audit_write))
+        return Connections(sources, build_outputs(config, self.units, self.now, self._audit_write))
 
     def _start_parts(self) -> None:
         for parts in (self.sources, self.publisher.outputs, self.gauges):

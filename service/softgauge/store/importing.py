@@ -1,6 +1,7 @@
 """Put readings from history files into the state folder, all of them or none, and take them out again."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Literal
 
@@ -52,7 +53,7 @@ def import_readings(
             raise InputError(_refusal(comparison))
         with store.transaction():
             if config.service.clock == "data":
-                times = np.concatenate([series.time for series in readings.values()])
+                times = reduce(_union, (series.time for series in readings.values()))
                 admit_times(config, store, store.readings.latest(), times, confirmed=leap, how="give --leap")
             number = store.imports.begin(detail)
             for tag, series in readings.items():
@@ -99,6 +100,10 @@ def undo_import(config: Config) -> list[str]:
                 folder = rewind(config, store, now, _WHO, now)["folder"]
                 lines.append(f"  The forecasts after {iso(now)} are now in {folder}.")
     return lines
+
+
+def _union(times: Ints, more: Ints) -> Ints:
+    return times if np.array_equal(times, more) else np.union1d(times, more)
 
 
 def _superseded(store: Store, tag: str, series: Series, offset: int | None) -> Ints:
