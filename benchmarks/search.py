@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from benchmarks.markdown import table
 from softgauge_models.search import random_search, sparrow_search
 
 
@@ -37,21 +38,22 @@ def lowest(method, function, flock, rounds, seed, shifted):
     return least
 
 
-def main(seeds=100):
-    print("function    minimum  trials    sparrow     random  sparrow wins   (medians of 100 seeds)")
-    for function in FUNCTIONS:
-        for shifted in (False, True):
-            for flock, rounds in ((6, 5), (20, 50)):
-                sparrow, random = (
-                    np.array(
-                        [lowest(method, function, flock, rounds, seed, shifted) for seed in range(seeds)]
-                    )
-                    for method in (sparrow_search, random_search)
-                )
-                print(
-                    f"{function.__name__:11} {'shifted' if shifted else 'centred'} {flock * rounds:7}"
-                    f" {np.median(sparrow):10.3g} {np.median(random):10.3g} {np.mean(sparrow < random):13.0%}"
-                )
+def wins(function, flock, rounds, shifted, seeds=100):
+    sparrow, random = (
+        np.array([lowest(method, function, flock, rounds, seed, shifted) for seed in range(seeds)])
+        for method in (sparrow_search, random_search)
+    )
+    return f"{100 * np.mean(sparrow < random):.0f} %"
+
+
+def main():
+    cases = {
+        "30 trials, minimum in the middle": (6, 5, False),
+        "30 trials, minimum elsewhere": (6, 5, True),
+        "1,000 trials, elsewhere": (20, 50, True),
+    }
+    rows = ([each.__name__.title(), *(wins(each, *case) for case in cases.values())] for each in FUNCTIONS)
+    table(["function", *cases], rows)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from softgauge_models.thz.law_fitting import fit_law
 from softgauge_models.thz.mixing import Physics
 from softgauge_models.thz.pellets import Pellets
 from softgauge_models.thz.regressors import predict
+from softgauge_models.thz.simulation import simulate
 from tests.models.thz_damp import simulate_damp
 from tests.models.thz_pressed import estimates, pressed
 
@@ -75,6 +76,20 @@ def test_averaging_narrows_the_interval_and_two_pellets_are_not_taken_for_one():
     one, five, both = (calibration.estimate(new[np.arange(10) < count]) for count in (1, 5, 10))
     assert 0.5 < (five.upper - five.lower) / (one.upper - one.lower) < 0.95
     assert both.repeats_differ and not five.repeats_differ
+
+
+def test_a_calibration_on_one_reference_holds_for_later_ones():
+    def one_reference(*design):
+        made = list(simulate(*design))
+        return [replace(each, reference=made[0].reference) for each in made]
+
+    new, found = pressed(2, 15, 1).mixtures, []
+    for seed in range(4):
+        pellets = pressed(seed, 3, 3, laboratory=one_reference)
+        calibration = calibrate("mixing-law", pellets, PHYSICS, 0, simulated=True, references=1)
+        found += zip(estimates(calibration, new), new.gangue, strict=True)
+    assert np.mean([each.lower <= truth <= each.upper for each, truth in found]) > 0.87
+    assert np.mean([each.unlike for each, _ in found]) < 0.05
 
 
 @pytest.mark.full

@@ -1,5 +1,7 @@
 """Make a calibration. Its interval and its limits of likeness all come from pellets that were held out."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from softgauge_models.arrays import Floats
@@ -17,7 +19,16 @@ _RIDGE = 0.01
 _DISTANCE_MARGIN = 1.25
 
 
-def calibrate(model: str, pellets: Pellets, physics: Physics, seed: int, *, simulated: bool) -> Calibration:
+def calibrate(
+    model: str,
+    pellets: Pellets,
+    physics: Physics,
+    seed: int,
+    *,
+    simulated: bool,
+    references: int | None = None,
+) -> Calibration:
+    """`references` counts the scans of the empty beam that the pellets share; by default each has its own."""
     pellets.check()
     mixtures = pellets.mixtures
     validation = cross_validate(model, pellets, physics, seed)
@@ -32,6 +43,11 @@ def calibrate(model: str, pellets: Pellets, physics: Physics, seed: int, *, simu
     misfits = np.concatenate(
         [fit_law(known, physics.volume_ratio).invert(new).misfit for known, new in folds]
     )
+    # Held-out pellets cannot show the noise of a reference that they share. A later reference brings its own,
+    # and no longer cancels that of these. Without repeats, a scan's noise is put at a third of the variance.
+    scatter = _scatter(validation, mixtures)
+    unseen = max(2 / references - 2 / pellets.count, 0) if references else 0
+    spread = (rmse**2 + unseen * (scatter**2 or rmse**2 / 3)) ** 0.5
     facts = Facts(
         model,
         simulated,
@@ -39,13 +55,17 @@ def calibrate(model: str, pellets: Pellets, physics: Physics, seed: int, *, simu
         lowest=float(mixtures.gangue.min()),
         highest=float(mixtures.gangue.max()),
         rmse=rmse,
-        half_width=_half_width(validation, mixtures.count),
+        half_width=spread / rmse * _half_width(validation, mixtures.count),
         farthest=_limit(distances),
-        scatter=_scatter(validation, mixtures),
+        scatter=scatter,
+        spread=spread,
         worst_misfit=_limit(misfits),
         margin=_half_width(cross_validate("mixing-law", pellets, physics, seed), mixtures.count),
     )
-    state = fit("mixing-law", pellets, physics, seed) | fit(model, pellets, physics, seed)
+    law = fit_law(pellets, physics.volume_ratio)
+    state = (
+        fit(model, pellets, physics, seed) | replace(law, between=law.between + unseen * law.within).state()
+    )
     centre = mixtures.features.mean(axis=0)
     return Calibration(facts, state | {"centre": centre, "whitening": _whitening(mixtures.features)})
 

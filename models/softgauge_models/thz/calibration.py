@@ -12,7 +12,7 @@ from softgauge_models.errors import DataError
 from softgauge_models.state import State
 from softgauge_models.thz.features import BIN_CENTRES_THZ, FEATURES, Scans
 from softgauge_models.thz.law import MixingLaw
-from softgauge_models.thz.regressors import predict
+from softgauge_models.thz.regressors import predict, reads_spectrum
 
 FORMAT = 2
 """Format 1 has no mixing law, nor the facts that have defaults. Its EMT-PINN has the paper's form."""
@@ -35,6 +35,8 @@ class Facts:
     """The distance from the calibration's scans past which a scan is unlike them."""
     scatter: float = 0.0
     """The standard deviation of the results of one pellet's scans; 0 where the table had too few repeats."""
+    spread: float = 0.0
+    """The standard deviation of the error, with a reference that the calibration has not seen."""
     worst_misfit: float = 0.0
     """The misfit to the mixing law past which a scan is unlike them."""
     margin: float = 0.0
@@ -65,9 +67,10 @@ class Calibration:
         facts, mean = self.facts, scans.mean()
         value, *singles = predict(facts.model, self.state, Scans.joined([mean, scans])).tolist()
         whitened = (mean.features[0] - self.state["centre"]) @ self.state["whitening"]
-        unlike, may_saturate = bool(np.linalg.norm(whitened) > facts.farthest), False
+        unlike = not (reads_spectrum(facts.model, self.state) or np.linalg.norm(whitened) <= facts.farthest)
+        may_saturate = False
         # Averaging takes out only the share of the error that differs from scan to scan.
-        share = min(facts.scatter / facts.rmse, 1) ** 2
+        share = min(facts.scatter / max(facts.spread, facts.rmse), 1) ** 2
         half_width = facts.half_width * (1 - share + share / len(singles)) ** 0.5
         if "law/bins" in self.state:
             # A model may flatten out beyond its labels. The law does not, so it judges the range.

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from softgauge_models.thz.transmission import (
 
 _BATCH = 24
 """Scans transformed together: enough to spread NumPy's overhead, and few enough to stay in the cache."""
+_ALPHA_OF_K = 40 * np.pi / LIGHT_MM_PER_PS
+"""In /cm, at 1 THz."""
 _MOST_GAIN = 2.0
 """How many standard deviations below zero an absorption may come out, and still be noise about zero."""
 
@@ -60,23 +63,22 @@ class Constants:
         """The step between frequencies, in THz."""
         return 1 / (padded_length(self.pair) * self.pair.sample.step)
 
-    @property
+    @cached_property
     def physical(self) -> Bools:
         """Where the slab does not seem to amplify. A shifted focus or a drifting laser can do that."""
         return np.asarray(self.index.imag >= -_MOST_GAIN * self.uncertainty[1])
 
-    @property
+    @cached_property
     def mean_index(self) -> tuple[float, float]:
         """One n for the whole band, weighted to where it is surest, and its standard deviation."""
         weight = (self.amplitudes[0] * self.frequency) ** 2
-        return float(weight @ self.index.real / weight.sum()), float(
-            weight @ self.uncertainty[0] / weight.sum()
-        )
+        weight /= weight.sum()
+        return float(weight @ self.index.real), float(weight @ self.uncertainty[0])
 
     @property
     def alpha_per_cm(self) -> Floats:
         """The absorption coefficient of power."""
-        return self._alpha(self.index.imag)
+        return _ALPHA_OF_K * self.frequency * self.index.imag
 
     @property
     def permittivity(self) -> Complexes:
@@ -88,14 +90,11 @@ class Constants:
 
         A k that is below zero by no more than its noise is given as 0.
         """
-        n, k = self.index.real, self.index.imag.clip(0)
-        values = [self.frequency, n, k, self._alpha(k), n * n - k * k, 2 * n * k]
-        return np.column_stack([*values, self.uncertainty[0], self._alpha(self.uncertainty[1])])[
-            self.physical
-        ]
-
-    def _alpha(self, k: Floats) -> Floats:
-        return 40 * np.pi * self.frequency * k / LIGHT_MM_PER_PS
+        n, k, to_alpha = self.index.real, np.maximum(self.index.imag, 0), _ALPHA_OF_K * self.frequency
+        values = (self.frequency, n, k, to_alpha * k, n * n - k * k, 2 * n * k)
+        return np.array([*values, self.uncertainty[0], to_alpha * self.uncertainty[1]]).T.compress(
+            self.physical, 0
+        )
 
 
 def optical_constants(
@@ -143,7 +142,7 @@ def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:
     depth = 2 * np.pi * frequency * thickness[rows] / LIGHT_MM_PER_PS
     plain = single_pass_index(np.log(amplitudes[1] / amplitudes[0]), phase, depth)
     index, slope = solve_index(plain, depth, seen.echoes[:, rows, columns])
-    uncertainty = _uncertainty(seen.floor[:, rows] / amplitudes, frequency, slope)
+    uncertainty = _uncertainty(seen.floor.take(rows, axis=1) / amplitudes, frequency, slope)
 
     ends = np.cumsum(seen.usable.sum(axis=1))
     for row, pair in enumerate(pairs):
@@ -152,7 +151,8 @@ def _solve(pairs: Sequence[Pair], published: bool) -> Iterator[Constants]:
         delay = float(weight @ phase[own] / (2 * np.pi * weight @ frequency[own]))
         check_delay(pair, delay)
         check_loss(pair, frequency[own], index[own].imag * depth[own], amplitudes[:, own])
-        kept = own.start + np.flatnonzero(np.isfinite(index[own]))
+        solved = np.isfinite(index[own])
+        kept = own if solved.all() else own.start + np.flatnonzero(solved)
         yield Constants(
             pair,
             frequency[kept],

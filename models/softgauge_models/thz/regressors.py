@@ -14,9 +14,14 @@ from softgauge_models.thz.network import forward
 
 def predict(model: str, state: State, scans: Scans) -> Floats:
     """Give the gangue content of each row, unbounded."""
-    if model == "mixing-law" or (model == "emt-pinn" and "layer0" not in state):
+    if reads_spectrum(model, state):
         return _corrected(state, MixingLaw.from_state(state).invert(scans))
     return _FORMS[model](state, scans.features)
+
+
+def reads_spectrum(model: str, state: State) -> bool:
+    """The rest read the 20 features, as does the paper's own EMT-PINN."""
+    return model == "mixing-law" or (model == "emt-pinn" and "layer0" not in state)
 
 
 def correction_inputs(inverse: Inverse) -> Floats:

@@ -156,7 +156,12 @@ def calibrate(
     _tell(*experiment.overruled)
     physics = Physics(coal_density, gangue_density, binder_share, physics_weight, published)
     made = calibrating.calibrate(
-        model.value, experiment.pellets, physics, seed, simulated=experiment.simulated
+        model.value,
+        experiment.pellets,
+        physics,
+        seed,
+        simulated=experiment.simulated,
+        references=experiment.references,
     )
     save_calibration(out, made)
     facts = made.facts

@@ -29,6 +29,10 @@ class Experiment:
     overruled: list[str]
     """A line for each scan whose echo is far from its stated thickness."""
 
+    @property
+    def references(self) -> int:
+        return len({each.pair.reference.name for each in self.constants})
+
 
 def read_experiment(table: Path, refusals: Refusals) -> Experiment:
     """Read the scans of a table. One that cannot be measured is left out, and noted in `refusals`."""
