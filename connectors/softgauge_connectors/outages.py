@@ -3,11 +3,11 @@
 import socket
 
 
-def explain_outage(error: OSError) -> str:
+def explain_outage(error: OSError | UnicodeError) -> str:
     match error:
         case TimeoutError():
             return "no answer in time; check that the server is running and that no firewall is in the way"
-        case socket.gaierror():
+        case socket.gaierror() | UnicodeError():
             return "no host has that name; check the URL, or use the IP address"
         case ConnectionRefusedError():
             return "nothing is listening there; start the server, or check the address and the port"

@@ -157,6 +157,28 @@ def test_a_broker_that_speaks_only_3_1_1_is_served_through_a_restart(stack, tmp_
 
 
 @pytest.mark.full
+@pytest.mark.parametrize(("hang_ups", "version"), [(1, "5"), (9, "3.1.1")])
+def test_a_broker_that_hangs_up_on_mqtt_5_is_taken_as_old_only_if_it_does_so_again(
+    stack, broker, hang_ups, version
+):
+    class Curt(Wire):
+        left = hang_ups
+
+        async def _copy(self, reader, writer):
+            if writer.get_extra_info("peername")[1] == broker.port:
+                if b"MQTT\x05" in (login := await reader.read(65536)) and self.left:
+                    self.left -= 1
+                    return self.cut()
+                writer.write(login)
+            return await super()._copy(reader, writer)
+
+    stack.enter_context(running(wire := Curt(broker.port)))
+    wait_for(lambda: wire.listening)
+    connected, *_ = asyncio.run(check(MqttSettings(url=f"mqtt://127.0.0.1:{wire.port}"), None))
+    assert connected.message == f"connected, with MQTT {version}"
+
+
+@pytest.mark.full
 @pytest.mark.parametrize(("limit", "words"), [("retain_available false", "retains"), ("max_qos 0", "QoS 1")])
 def test_a_broker_without_retain_or_qos_1_is_served_and_check_says_so(stack, tmp_path, caplog, limit, words):
     broker = stack.enter_context(Broker(tmp_path, "allow_anonymous true", limit))

@@ -160,6 +160,19 @@ def test_a_broker_that_is_down_frozen_or_restarted_gets_births_and_no_stale_numb
 
 
 @pytest.mark.full
+def test_a_broker_that_freezes_in_mid_session_ends_on_the_newest_forecast(stack, broker, host):
+    _, publish = start(stack, broker.url)
+    after(host, publish, record())
+    broker.process.suspend()
+    for count in range(2000):
+        publish(record(count))
+    publish(record(quality="bad"))
+    time.sleep(2)
+    broker.process.resume()
+    wait_for(lambda: host.heard(device="ash")[-1].values["Quality"] == "bad", 10)
+
+
+@pytest.mark.full
 def test_a_birth_over_the_brokers_packet_size_is_reported_and_leaves_no_gap(stack, tmp_path):
     broker = stack.enter_context(Broker(tmp_path, "allow_anonymous true", "max_packet_size 3000"))
     host = stack.enter_context(sparkplug_host(broker))

@@ -1,7 +1,8 @@
-"""A real `softgauge serve` between node-opcua, as the DCS and as SCADA, and Mosquitto."""
+"""A real `softgauge serve` between node-opcua, as the DCS and as SCADA, Mosquitto and mbpoll."""
 
 import math
 import random
+import struct
 from contextlib import ExitStack
 from datetime import datetime
 
@@ -9,6 +10,8 @@ import pytest
 
 from softgauge_connectors.times import to_millis, wall_clock
 from tests.peers.broker import Broker
+from tests.peers.host import sparkplug_host
+from tests.peers.meter import mbpoll
 from tests.peers.node import Dcs, Node
 from tests.service.harness import Served
 from tests.support import free_port, wait_for
@@ -49,6 +52,14 @@ security = "none"
 kind = "mqtt"
 url = "{broker}"
 
+[outputs.host]
+kind = "sparkplug"
+url = "{broker}"
+
+[outputs.plc]
+kind = "modbus-server"
+url = "tcp://127.0.0.1:{plc}"
+
 [outputs.loop]
 kind = "opcua-write"
 url = "{loop}"
@@ -82,21 +93,28 @@ def test_every_output_shows_one_forecast_loses_good_with_the_inputs_and_recovers
         dcs, loop = (stack.enter_context(Dcs(node, tmp_path / "pki")) for _ in range(2))
         broker = stack.enter_context(Broker(tmp_path))
         messages = stack.enter_context(broker.recording("softgauge/sensors/ash"))
+        host, plc = stack.enter_context(sparkplug_host(broker)), free_port()
         loop.start(LOOP_TAGS)
         scada, config = f"opc.tcp://127.0.0.1:{free_port()}", tmp_path / "plant.toml"
         urls = {"dcs": dcs.url, "loop": loop.url, "broker": broker.url, "scada": scada}
-        config.write_text(CONFIG.format(http=free_port(), **urls))
+        config.write_text(CONFIG.format(http=free_port(), plc=plc, **urls))
         service = stack.enter_context(Served(config))
         wait_for(lambda: f"{scada}: serving" in service.log.read_text())
         node.connect(url=scada, folder=tmp_path / "pki")
         node.subscribe(name="ash.Value")
-        polled = {}
+        wait_for(lambda: host.heard("DBIRTH"))
+        polled, over_modbus = {}, {}
 
         def qualities():
             body = service.forecast()
             polled[body["issued_at"], body["quality"]] = body
             flags = [0, *(value for name, value in loop.writes() if name == "Quality")]
+            block = [int(word) for word in mbpoll(plc, 0, 11)]
+            if block[8] == 2:
+                over_modbus[block[10]] = struct.pack(">HH", *block[:2])
             return {
+                ("bad", "uncertain", "good")[block[8]],
+                host.heard(device="ash")[-1].values["Quality"] or "bad",
                 body["quality"],
                 messages()[-1]["quality"] if messages() else "bad",
                 node.read(names=["ash.Quality"])["ash.Quality"]["value"],
@@ -108,13 +126,18 @@ def test_every_output_shows_one_forecast_loses_good_with_the_inputs_and_recovers
             qualities()
             over_mqtt = {body["issued_at"]: body for body in messages() if body["quality"] == "good"}
             over_opcua = {each["time"]: each["value"] for each in node.heard() if each["status"] == "Good"}
+            over_sparkplug = {each.values["TargetTime"]: each.values for each in host.heard("DDATA")}
             written, count = [value for name, value in loop.writes() if name == "Value"], 0
             for (issued_at, quality), body in polled.items():
                 time = to_millis(datetime.fromisoformat(issued_at))
                 if quality == "good" and issued_at in over_mqtt and time in over_opcua:
                     assert over_mqtt[issued_at] == body
                     assert over_opcua[time] == body["value"]
-                    count += body["value"] in written
+                    metrics = over_sparkplug.get(time + 4 * PERIOD)
+                    if metrics and metrics["Heartbeat"] in over_modbus:
+                        assert metrics["Value"] == body["value"]
+                        assert over_modbus[metrics["Heartbeat"]] == struct.pack(">f", body["value"])
+                        count += body["value"] in written
             return count
 
         assert qualities() == {"bad"}

@@ -109,11 +109,13 @@ class Connection:
             reply.set_result(ReadFailed(why))
 
     async def _send(self, span: Span) -> "_Sent":
+        if self._open and self._open[0].is_closing():
+            self.close()
         if not self._open:
             try:
                 async with asyncio.timeout(self._timeout):
                     reader, writer = await asyncio.open_connection(self._address.hostname, self._address.port)
-            except OSError as error:
+            except (OSError, UnicodeError) as error:
                 raise ReadFailed(f"{self._address.geturl()}: {explain_outage(error)}") from None
             self._open = writer, asyncio.create_task(self._listen(reader))
         self._transaction = number = self._framer.next_transaction_id(self._transaction)

@@ -76,31 +76,35 @@ def describe_block(first: int, sensor: str, unit: str, order: Order) -> Iterator
 
 
 def assign_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str, int]) -> dict[int, str]:
-    """Give the owner of each block by its first address, and keep that in the state folder.
+    """Give the owner of each block by its first address, and keep the new ones in the state folder.
 
-    A new sensor gets the first block that was never used. A block stays its sensor's, even when the config
-    drops that sensor or places it elsewhere, so a PLC never finds another sensor at its address by accident.
+    A block stays its first owner's, even when the config drops that sensor, so a PLC never finds another at
+    its address by accident. `placed` overrules that only for as long as it is given.
     """
     path = state_dir / MAP_FILE
     make_private(state_dir)
     with FileLock(path.with_suffix(".lock")):
-        known = _load(path)
-        for sensor, address in placed.items():
-            if sensor not in sensors:
-                raise InputError(f"Modbus addresses: {sensor!r} is not defined; {suggest(sensor, sensors)}")
-            if (owner := known.get(address)) in sensors and owner not in placed:
-                raise InputError(
-                    f"{owner} has Modbus address {address}; give {sensor} another, or place {owner} too"
-                )
-        owners = known | {address: sensor for sensor, address in placed.items()}
-        free = (address for address in range(0, ADDRESSES - BLOCK, BLOCK) if address not in owners)
-        housed = set(owners.values())
-        for sensor in (sensor for sensor in sensors if sensor not in housed):
-            if (vacant := next(free, None)) is None:
-                raise InputError(f"Modbus has no addresses left for {sensor}; place it on a dropped sensor's")
-            owners[vacant] = sensor
-        if owners != known:
-            write_whole(path, json.dumps(owners, indent=0, sort_keys=True).encode())
+        known, owners = _load(path), plan_blocks(state_dir, sensors, placed)
+        if owners.keys() != known.keys():
+            write_whole(path, json.dumps(owners | known, indent=0, sort_keys=True).encode())
+    return owners
+
+
+def plan_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str, int]) -> dict[int, str]:
+    """Give each new sensor the first block that was never used. Nothing is written."""
+    known = _load(state_dir / MAP_FILE)
+    for sensor, address in placed.items():
+        if sensor not in sensors:
+            raise InputError(f"Modbus addresses: {sensor!r} is not defined; {suggest(sensor, sensors)}")
+        if (owner := known.get(address)) in sensors and owner not in placed:
+            raise InputError(f"{owner} has Modbus address {address}; give {sensor} another, or place both")
+    owners = known | {address: sensor for sensor, address in placed.items()}
+    free = (address for address in range(0, ADDRESSES - BLOCK, BLOCK) if address not in owners)
+    housed = set(owners.values())
+    for sensor in (sensor for sensor in sensors if sensor not in housed):
+        if (vacant := next(free, None)) is None:
+            raise InputError(f"Modbus has no addresses left for {sensor}; place it on a dropped sensor's")
+        owners[vacant] = sensor
     return dict(sorted(owners.items()))
 
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 from softgauge_connectors.modbus.connection import Connection, ReadFailed, Span
 from softgauge_connectors.modbus.frames import MOST_BITS, MOST_REGISTERS
@@ -13,9 +12,8 @@ _ABOUT_THE_ADDRESSES = (2, 3, 4)  # the exceptions that one address of a request
 _REGROUP_SECONDS = 600  # a refusal may have been a passing one
 
 
-class Answer(NamedTuple):
-    time: int
-    raw: bytes | ReadFailed
+Answer = tuple[int, bytes | ReadFailed]
+"""When a span was read, and its registers."""
 
 
 def group(spans: Iterable[Span], max_gap: int) -> list[list[Span]]:
@@ -60,11 +58,9 @@ class Requests:
             try:
                 raw, now = await connection.read(whole), wall_clock()
                 for span in spans:
-                    answers[span] = Answer(
-                        now, raw[2 * (span.start - whole.start) : 2 * (span.end - whole.start)]
-                    )
+                    answers[span] = now, raw[2 * (span.start - whole.start) : 2 * (span.end - whole.start)]
             except ReadFailed as failure:
-                answer = Answer(wall_clock(), failure)
+                answer = wall_clock(), failure
                 if failure.is_silence:
                     self._groups.append(self._groups.pop(at))
                     return answers | {span: answer for spans in self._groups[at:] for span in spans}

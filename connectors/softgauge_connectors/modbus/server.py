@@ -12,7 +12,7 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.fault_log import FaultLog
 from softgauge_connectors.finding import Finding
 from softgauge_connectors.modbus.frames import HEADER, MOST_REGISTERS, read_frame
-from softgauge_connectors.modbus.register_map import assign_blocks, pack
+from softgauge_connectors.modbus.register_map import assign_blocks, pack, plan_blocks
 from softgauge_connectors.modbus.settings import BLOCK, ModbusServerSettings
 from softgauge_connectors.ports import check_free, require_free
 from softgauge_connectors.record import Record
@@ -46,7 +46,7 @@ class ModbusServer:
         while True:
             try:
                 await self._serve()
-            except (InputError, OSError) as error:  # the forecasts must go on through the other outputs
+            except Exception as error:  # the forecasts must go on through the other outputs
                 self._fault_log.failed(self._settings.url, str(error))
             await asyncio.sleep(_RETRY_SECONDS)
 
@@ -124,7 +124,7 @@ def build(name: str, settings: ModbusServerSettings, context: LiveOutputContext)
 
 async def check(settings: ModbusServerSettings, context: OutputContext) -> list[Finding]:
     try:
-        assign_blocks(context.state_dir, context.units, settings.addresses)
+        plan_blocks(context.state_dir, context.units, settings.addresses)
         addresses = Finding(
             "ok", "registers", "each sensor has its own; `softgauge registers` prints the map"
         )

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, model_validator
 
-from softgauge_connectors.modbus.values import Order, Type, decode, width
+from softgauge_connectors.modbus.values import Order, Type, decoder, width
 from softgauge_connectors.settings import Duration, Settings
 from softgauge_connectors.urls import check_url, with_port
 
@@ -54,7 +54,7 @@ class Register(Settings):
         return f"{noun} {self.address}"
 
     def number(self, raw: bytes, order: Order | None = None) -> float:
-        number = decode(raw, self.type, order or self.order)
+        number = decoder(self.type, order or self.order)(raw)
         return number if self.bit is None else int(number) >> self.bit & 1
 
 

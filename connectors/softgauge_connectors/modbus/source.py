@@ -95,13 +95,14 @@ class ModbusSource:
 
     async def _until_it_answers(self, unit: Unit) -> None:
         """One silent unit is tried at a time, with the line left free in between."""
+        await asyncio.sleep(_KNOCK_SECONDS)
         while True:
             async with self._knocking:
-                await asyncio.sleep(_KNOCK_SECONDS)
                 try:
                     return await self._connection.knock(unit.requests.next_knock(), self._interval / 4000)
                 except ReadFailed as failure:
                     self._fault_log.update(dict.fromkeys(unit.tags, str(failure)))
+                await asyncio.sleep(_KNOCK_SECONDS)
 
 
 def build(name: str, settings: ModbusSourceSettings, context: LiveSourceContext) -> ModbusSource:

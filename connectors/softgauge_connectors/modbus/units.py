@@ -39,7 +39,7 @@ class Unit:
     async def poll(self, connection: Connection) -> dict[str, Sample]:
         answers = await self.requests.read(connection)
         for span, vouching in self._vouchers:
-            vouching.take(answers[span].raw)
+            vouching.take(answers[span][1])
         return {name: self._sample(name, *answers[span]) for name, span in self._spans.items()}
 
     def _sample(self, name: str, time: int, raw: bytes | ReadFailed) -> Sample:
@@ -54,6 +54,8 @@ class Unit:
                 f"{register.label} holds {spell(raw)}, which is no number; check the meter, type and order"
             )
             return Sample(time, raw, math.nan, fault, True)
+        if not vouchers:
+            return Sample(time, raw, value, None, True)
         doubt = next((each.doubt for each in vouchers if each.doubt), None)
         return Sample(time, raw, value, doubt, bool(doubt) or all(each.is_fresh for each in vouchers))
 

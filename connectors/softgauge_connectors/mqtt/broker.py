@@ -16,6 +16,8 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.finding import Finding
 from softgauge_connectors.mqtt.settings import BrokerSettings
 
+Version = Literal["5", "3.1.1"]
+
 UNREACHABLE = "the broker cannot be reached; check that it is running, and the address, port and scheme"
 
 _TIMEOUT_SECONDS = 5
@@ -28,7 +30,7 @@ _silent = logging.Logger(__name__, logging.CRITICAL + 1)  # every failure is rai
 class Abilities(NamedTuple):
     """What a broker can do. In MQTT 5 it says so when it lets a client in."""
 
-    version: Literal["5", "3.1.1"]
+    version: Version
     qos: int = 1
     retain: bool = True
     packet: int = 2**28
@@ -116,14 +118,23 @@ class Client(aiomqtt.Client):
 
 async def find_abilities(settings: BrokerSettings, identifier: str = "") -> Abilities:
     """Log in and out with no will, since a broker answers a will that is beyond it with a bare refusal."""
-    try:
-        async with Client(settings, Abilities("5"), identifier) as client:
+
+    async def log_in(version: Version) -> Abilities:
+        async with Client(settings, Abilities(version), identifier) as client:
             return client.abilities
-    except (aiomqtt.exceptions.MqttConnectError, _HungUp) as error:
-        if not isinstance(error, _HungUp) and str(error.rc) != "Unsupported protocol version":
+
+    async def modern() -> Abilities | None:
+        try:
+            return await log_in("5")
+        except (aiomqtt.exceptions.MqttConnectError, _HungUp) as error:
+            if isinstance(error, _HungUp) or str(error.rc) == "Unsupported protocol version":
+                return None
             raise
-    async with Client(settings, Abilities("3.1.1"), identifier) as client:
-        return client.abilities
+
+    if abilities := await modern():
+        return abilities
+    old = await log_in("3.1.1")
+    return await modern() or old  # one that was only restarting must not cost the messages their expiry
 
 
 def tls_context(settings: BrokerSettings) -> ssl.SSLContext | None:

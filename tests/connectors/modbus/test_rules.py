@@ -11,12 +11,12 @@ from softgauge_connectors.modbus.connection import Span
 from softgauge_connectors.modbus.register_map import ENTRIES, assign_blocks
 from softgauge_connectors.modbus.requests import cover, group
 from softgauge_connectors.modbus.settings import ModbusServerSettings, ModbusSourceSettings, Register
-from softgauge_connectors.modbus.values import Order, Type, decode, encode, width
+from softgauge_connectors.modbus.values import Order, Type, decoder, encode, width
 
 
 @given(st.integers(0, 2048), st.sampled_from(get_args(Type)), st.sampled_from(get_args(Order)))
 def test_a_number_reads_back_the_same_in_every_type_and_order(number, kind, order):
-    assert decode(encode(number, kind, order), kind, order) == number
+    assert decoder(kind, order)(encode(number, kind, order)) == number
 
 
 @pytest.mark.parametrize("order", get_args(Order))
@@ -72,3 +72,5 @@ def test_no_address_changes_hands_when_sensors_are_added_dropped_or_placed(tmp_p
     with pytest.raises(InputError, match="b has Modbus address 60"):
         assign_blocks(tmp_path, ["b", "c"], {"c": 60})
     assert assign_blocks(tmp_path, ["renamed"], {"renamed": 0})[0] == "renamed"
+    assert assign_blocks(tmp_path, ["m", "z"], {"m": 20, "z": 0})[0] == "z"
+    assert assign_blocks(tmp_path, ["m", "z"], {})[0] == "m"

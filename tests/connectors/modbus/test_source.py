@@ -181,6 +181,16 @@ def test_a_dead_unit_behind_a_gateway_costs_only_its_own_tags(meter, poll, caplo
     plant.sees("dead", 7.5, within=10)
 
 
+def test_twenty_units_come_back_together_with_their_gateway(meter, poll):
+    tags = {f"u{unit}": ASH | {"unit_id": unit} for unit in range(1, 21)}
+    for unit in range(1, 21):
+        meter.put_float(100, unit, unit=unit)
+    plant = poll(tags, down=True, period=60_000)
+    wait_for(lambda: len(plant.source.failing) == 20)
+    meter.start()
+    wait_for(lambda: all(plant.good(f"u{unit}") == {unit} for unit in range(1, 21)), 10)
+
+
 def test_a_status_register_vouches_for_its_tags(meter, poll):
     meter.put(address=10, words=[0x0100])
     status = {"address": 10, "mask": 0x00FF, "good": [0, 1], "tags": ["ash"]}
