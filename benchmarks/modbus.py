@@ -1,4 +1,4 @@
-"""Modbus at a large site: a real service's missed cycles, and CPU time beside pymodbus's own client and server.
+"""Modbus at a large site: a service's missed cycles, and CPU time beside pymodbus's client and server.
 
 python -m benchmarks.modbus
 

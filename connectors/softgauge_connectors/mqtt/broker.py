@@ -1,5 +1,6 @@
 """A client for the broker in the config, and its failures in words that say what to fix."""
 
+import asyncio
 import logging
 import socket
 import ssl
@@ -76,11 +77,22 @@ class Client(aiomqtt.Client):
             self._client.disconnect = partial(self._client.disconnect, goodbye)  # type: ignore[method-assign]
 
     async def __aenter__(self) -> Self:
+        """aiomqtt leaves the socket open after a failed login, and after a cancelled one."""
+        entering = asyncio.ensure_future(super().__aenter__())
         try:
-            return await super().__aenter__()
+            return await asyncio.shield(entering)
         except BaseException:
-            self._client._sock_close()  # aiomqtt leaves it open when the login is not answered
+            if not entering.done():
+                self._connected.cancel()
+                await asyncio.gather(entering, return_exceptions=True)
+            self._client._sock_close()
             raise
+
+    async def __aexit__(self, *error: Any) -> None:
+        try:
+            await super().__aexit__(*error)
+        finally:
+            self._client._sock_close()  # which a frozen broker would otherwise keep
 
     async def send(
         self, topic: str, body: bytes, retain: bool = False, properties: Properties | None = None
