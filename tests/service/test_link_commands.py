@@ -8,6 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from softgauge.cli import app
+from softgauge.config import load_config
+from softgauge.live.connections import wiring
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.opcua.certificates import fingerprint, load_certificate
 from tests.peers.broker import Broker
@@ -173,3 +175,13 @@ def test_a_password_in_a_url_is_refused_and_not_repeated():
     with pytest.raises(InputError, match="keep the login out") as refusal:
         run("browse", "opc.tcp://me:hunter2@127.0.0.1:4840")
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_source_is_told_which_of_its_tags_are_targets(tmp_path):
+    more = """[tags]
+        ash = { source = "dcs", node = "i=1" }
+        density = { source = "dcs", node = "i=2" }
+        [sensors]
+        ash = { model = "emd-lstm", target = "ash", inputs = ["density"], horizon = "16min" }"""
+    _, context = wiring(load_config(config_for(tmp_path, "opc.tcp://127.0.0.1", more)))["sources.dcs"]
+    assert {name: tag.target for name, tag in context["tags"].items()} == {"ash": True, "density": False}

@@ -38,7 +38,7 @@ def browse(
         key.removeprefix("sources."): each for key, each in servers.items() if not key.startswith("outputs.")
     }
     if not sources:
-        raise InputError(f"{target} has no [sources] table; add one, or give the server's URL")
+        raise InputError(f"{target} has no OPC UA source; add one, or give the server's URL")
     if source is None and len(sources) > 1:
         raise InputError(f"{target} has several sources; give --source with one of {', '.join(sources)}")
     if source is not None and source not in sources:
