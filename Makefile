@@ -5,8 +5,10 @@ TORCH_INDEX ?=
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+OLDEST_TESTS := tests/connectors $(addprefix tests/service/test_,$(addsuffix .py,api backtest_report \
+	import_export link_commands listener metrics python_api released_state reload thz_commands))
 
-.PHONY: demo test test-all soak lint image bench
+.PHONY: demo test test-all test-oldest soak lint image bench
 
 demo: .venv/installed
 	$(BIN)/softgauge demo
@@ -16,6 +18,15 @@ test: .venv/installed-dev
 
 test-all: .venv/installed-dev tests/peers/node_modules
 	$(PYTEST) -m "full and not soak"
+
+# The oldest releases that pyproject.toml allows go in front of the tested ones, and each is put to use.
+test-oldest: .venv/installed-dev
+	rm -rf build/oldest
+	mkdir -p build
+	$(BIN)/python -m tests.oldest > build/oldest.txt
+	$(BIN)/python -m pip install --quiet --target build/oldest --requirement build/oldest.txt
+	PYTHONPATH=$(CURDIR)/build/oldest NUMBA_CACHE_DIR=$(CURDIR)/build/numba \
+		$(PYTEST) -m "not full and not soak" $(OLDEST_TESTS)
 
 soak: .venv/installed-dev
 	$(BIN)/python -m pytest -m soak --timeout 0

@@ -142,7 +142,9 @@ async def serving():
             return await cpu_ms(lambda: asyncio.to_thread(read_blocks, plc))
 
     owners, settings = dict(zip(range(0, 10**6, BLOCK), SENSORS, strict=False)), ModbusServerSettings
-    ours = ModbusServer("plc", settings(url=f"tcp://127.0.0.1:{(port := free_port())}"), owners, wall_clock)
+    ours = ModbusServer(
+        "plc", settings(url=f"tcp://127.0.0.1:{(port := free_port())}"), owners.copy, wall_clock
+    )
     for name in SENSORS:
         ours.publish(record(sensor=name))
     task = asyncio.create_task(ours.run())

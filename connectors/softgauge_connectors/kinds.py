@@ -21,7 +21,7 @@ class Kind(NamedTuple):
     address: str | None = None
     """For a source, the key under which a tag says where in the source it is."""
     declares_sensors: bool = False
-    """Whether an output names its sensors as it connects, and so is built anew when a reload changes them."""
+    """Whether an output lays out its sensors as it starts, and so starts anew when a reload changes them."""
     resends: bool = True
     """Whether an output that a reload builds anew is given the records that stand. A tag would step twice."""
 
@@ -39,5 +39,5 @@ OUTPUTS = {
     "opcua-write": Kind(WriteSettings, "opcua.write", resends=False),
     "mqtt": Kind(MqttSettings, "mqtt.output"),
     "sparkplug": Kind(SparkplugSettings, "sparkplug.output", declares_sensors=True),
-    "modbus-server": Kind(ModbusServerSettings, "modbus.server"),
+    "modbus-server": Kind(ModbusServerSettings, "modbus.server", declares_sensors=True),
 }

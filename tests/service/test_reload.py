@@ -1,21 +1,24 @@
 """One real service, with 1,024 descriptors: reloads, and who may connect and read."""
 
 import itertools
+import json
 import shutil
 import signal
 import socket
+import struct
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import httpx
 import psutil
 import pytest
 
 from softgauge import Client
+from softgauge_connectors.modbus.register_map import MAP_FILE
 from tests.service.exports import run
 from tests.service.harness import DAY, TOKEN, Served, rows, timed, washery, write_config
 from tests.service.live_plant import edit
-from tests.support import wait_for
+from tests.support import free_port, wait_for
 
 OTHER = '[sensors.raw]\nmodel = "de-lstm"\ntarget = "raw_ash"\nhorizon = "5min"\ntrain_after = "9d"\n'
 POLL = "/v1/sensors/ash/forecast"
@@ -115,6 +118,28 @@ def test_sighup_reloads_and_a_wrong_file_does_not_end_the_service(served, path):
     append(path, "9, 13]")
     served.process.send_signal(signal.SIGHUP)
     wait_for(lambda: served.client.sensor("ash").spec == (9, 13))
+
+
+def test_a_modbus_server_gains_a_new_sensor_and_keeps_a_renamed_one_in_its_block(served, path):
+    def answers(blocks):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as plc:
+            plc.sendall(struct.pack(">HHHBBHH", 1, 0, 6, 1, 3, 0, 20 * blocks))
+            return len(plc.recv(300)) == 9 + 40 * blocks
+
+    def owners():
+        return list(json.loads((path.parent / "state" / MAP_FILE).read_text()).values())
+
+    port = free_port()
+    append(path, f'[outputs.plc]\nkind = "modbus-server"\nurl = "tcp://127.0.0.1:{port}"\n')
+    served.client.reload()
+    wait_for(lambda: answers(1))
+    append(path, OTHER)
+    edit(path, "[sensors.ash]", '[sensors.coal]\nwas = "ash"')
+    served.client.reload(dry_run=True)
+    assert owners() == ["ash"]
+    served.client.reload()
+    wait_for(lambda: answers(2))
+    assert owners() == ["coal", "raw"]
 
 
 def test_a_token_is_added_and_revoked(served, path):

@@ -86,8 +86,15 @@ def assign_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str
     with FileLock(path.with_suffix(".lock")):
         known, owners = _load(path), plan_blocks(state_dir, sensors, placed)
         if owners.keys() != known.keys():
-            write_whole(path, json.dumps(owners | known, indent=0, sort_keys=True).encode())
+            _save(path, owners | known)
     return owners
+
+
+def rename_owner(state_dir: Path, old: str, new: str) -> None:
+    """A renamed sensor keeps its block."""
+    if (path := state_dir / MAP_FILE).exists():
+        with FileLock(path.with_suffix(".lock")):
+            _save(path, {address: new if owner == old else owner for address, owner in _load(path).items()})
 
 
 def plan_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str, int]) -> dict[int, str]:
@@ -106,6 +113,10 @@ def plan_blocks(state_dir: Path, sensors: Collection[str], placed: Mapping[str, 
             raise InputError(f"Modbus has no addresses left for {sensor}; place it on a dropped sensor's")
         owners[vacant] = sensor
     return dict(sorted(owners.items()))
+
+
+def _save(path: Path, owners: Mapping[int, str]) -> None:
+    write_whole(path, json.dumps(owners, indent=0, sort_keys=True).encode())
 
 
 def _load(path: Path) -> dict[int, str]:

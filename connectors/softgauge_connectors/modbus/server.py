@@ -26,13 +26,18 @@ _RETRY_SECONDS = 2
 
 class ModbusServer:
     def __init__(
-        self, name: str, settings: ModbusServerSettings, owners: Mapping[int, str], now: Callable[[], int]
+        self,
+        name: str,
+        settings: ModbusServerSettings,
+        assign: Callable[[], Mapping[int, str]],
+        now: Callable[[], int],
     ) -> None:
-        """`owners` gives the sensor of each block, by its first address."""
+        """`assign` gives the sensor of each block, by its first address. It is called at each start."""
         self.connected = False
         self.failing: dict[str, str] = {}
-        self._settings, self._owners, self._now = settings, owners, now
-        self._end = max(owners, default=0) + BLOCK
+        self._settings, self._assign, self._now = settings, assign, now
+        self._owners: Mapping[int, str] = {}
+        self._end = 0
         self._blank = pack(None, settings.order)
         self._blocks: dict[str, tuple[Record, bytes]] = {}
         self._clients: dict[asyncio.StreamWriter, None] = {}
@@ -52,6 +57,8 @@ class ModbusServer:
 
     async def _serve(self) -> None:
         await require_free(self._settings.url)
+        self._owners = await asyncio.to_thread(self._assign)
+        self._end = max(self._owners, default=0) + BLOCK
         address = urlsplit(self._settings.url)
         server = await asyncio.start_server(self._converse, address.hostname, address.port)
         try:
@@ -118,8 +125,10 @@ class ModbusServer:
 
 
 def build(name: str, settings: ModbusServerSettings, context: LiveOutputContext) -> ModbusServer:
-    owners = assign_blocks(context.state_dir, context.units, settings.addresses)
-    return ModbusServer(name, settings, owners, context.now)
+    """Nothing is written yet, since a reload may only be trying the config."""
+    wanted = (context.state_dir, context.units, settings.addresses)
+    plan_blocks(*wanted)
+    return ModbusServer(name, settings, lambda: assign_blocks(*wanted), context.now)
 
 
 async def check(settings: ModbusServerSettings, context: OutputContext) -> list[Finding]:

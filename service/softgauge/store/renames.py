@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from softgauge.store.models import ModelFiles
 from softgauge.store.store import Store
 from softgauge.store.superseded import SUPERSEDED, supersede, superseded
+from softgauge_connectors.modbus.register_map import rename_owner
 
 Kind = Literal["tags", "sensors"]
 
@@ -49,12 +50,14 @@ def find_renames(
             yield Rename(kind, old or "", name)
 
 
-def rename_tag(store: Store, old: str, new: str) -> None:
+def rename_tag(store: Store, old: str, new: str, undo: ExitStack) -> None:
     store.readings.rename(old, new)
     store.execute("UPDATE marks SET subject = ? WHERE subject = ? AND kind != 'exclusion'", new, old)
     for table, column in TAG_COLUMNS.items():
         store.execute(f"UPDATE OR IGNORE {table} SET {column} = ? WHERE {column} = ?", new, old)
-    store.execute("UPDATE OR IGNORE notes SET name = ? WHERE name = ?", f"gauge:{new}", f"gauge:{old}")
+    if store.metadata(f"gauge:{old}"):
+        store.execute("UPDATE OR IGNORE notes SET name = ? WHERE name = ?", f"gauge:{new}", f"gauge:{old}")
+        _move_registers(store, old, new, undo)
 
 
 def rename_sensor(store: Store, old: str, new: str, undo: ExitStack) -> None:
@@ -67,6 +70,7 @@ def rename_sensor(store: Store, old: str, new: str, undo: ExitStack) -> None:
     store.execute(
         "UPDATE audit SET subject = ? WHERE subject = ? AND action IN ('training', 'write')", new, old
     )
+    _move_registers(store, old, new, undo)
     if model_holder(store, old, new) == old:
         if new in _folders(store):
             supersede(store, new)
@@ -86,6 +90,11 @@ def model_holder(store: Store, old: str, new: str) -> str:
 def _folders(store: Store) -> set[str]:
     """Names are listed, and not looked up, since a lookup on Windows ignores letter case."""
     return {path.name for path in store.folder.glob("sensors/*")}
+
+
+def _move_registers(store: Store, old: str, new: str, undo: ExitStack) -> None:
+    rename_owner(store.folder, old, new)
+    undo.callback(rename_owner, store.folder, new, old)
 
 
 def _move(source: Path, target: Path, undo: ExitStack) -> None:

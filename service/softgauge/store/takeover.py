@@ -71,10 +71,7 @@ class Takeover:
         with ExitStack() as undo:
             with store.transaction():
                 for kind, old, new in self.renames:
-                    if kind == "tags":
-                        rename_tag(store, old, new)
-                    else:
-                        rename_sensor(store, old, new, undo)
+                    (rename_tag if kind == "tags" else rename_sensor)(store, old, new, undo)
                     self._audit(who, "rename", new, {"table": kind, "was": old})
                 for tag in self.rescaled:
                     mask_other_eras(store, tag, self._scales[tag])
