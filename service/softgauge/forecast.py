@@ -55,6 +55,8 @@ class Forecast:
     advice: Advice | None = None
     advice_withheld: str | None = None
     lab_corrected: float | None = None
+    estimate: float | None = None
+    """The target at `issued_at`, where it comes from the inputs and the laboratory and not from a meter."""
     skill: float | None = None
     measured: float | None = None
     """The target in the row at `issued_at`, if its status and range were good."""
@@ -98,6 +100,7 @@ class Forecast:
             "last_trusted": trusted
             and {"input": trusted.input, "value": trusted.value, "time": _iso(trusted.time)},
             "lab_corrected": self.lab_corrected,
+            "estimate": self.estimate,
             "skill": self.skill,
             "measured": self.measured,
             "inputs": self.inputs,

@@ -28,8 +28,13 @@ class Reason(IntEnum):
     SIMULATED_SCAN = 21
     INCONSISTENT = 22
     JUMP = 23
+    METER_DRIFT = 24
+    LAB_OVERDUE = 25
     UNANSWERED = 26
     INTERVAL_MISSING = 27
+    RIDING_THROUGH = 30
+    FEW_RESULTS = 31
+    LAB_HELD = 32
     MAY_SATURATE = 36
     THICKNESS_DISAGREES = 37
     REPEATS_DIFFER = 38
@@ -69,6 +74,11 @@ WORDS = {
     Reason.MAY_SATURATE: "An old calibration may read too low or high this near its end; calibrate again",
     Reason.THICKNESS_DISAGREES: "The echo gives another thickness than the stated one",
     Reason.REPEATS_DIFFER: "The scans differ more than those of one pellet do",
+    Reason.METER_DRIFT: "The laboratory and the meter of {tag} disagree; recalibrate the meter",
+    Reason.LAB_OVERDUE: "No laboratory result has come for too long",
+    Reason.RIDING_THROUGH: "Estimated from the inputs and the laboratory, without the meter",
+    Reason.FEW_RESULTS: "There are too few laboratory results yet",
+    Reason.LAB_HELD: "The newest laboratory result is held aside; confirm or correct it",
     Reason.REMOVED: "It has been taken out of the config",
 }
 

@@ -146,10 +146,11 @@ def test_lab_results_give_a_limited_bias_until_a_recalibration(served, step):
         return served.http.post("/v1/sensors/ash/lab", json=body, headers=LAB)
 
     spot = lab(5, 12).json()
-    assert spot["bias"] == pytest.approx(0.3 * (12 - spot["meter"]))
+    assert 0 < spot["bias"] < 0.3 * (12 - spot["meter"])
     for refused, reason in [(lab(5, 11), "repeated"), (lab(-1, 11), "future"), (lab(4, 50), "range"),
-                            (lab(4, 19), "too far"), (lab(900, 11), "too few good readings")]:  # fmt: skip
+                            (lab(900, 11), "too few good readings")]:  # fmt: skip
         assert (refused.is_client_error, reason in refused.json()["detail"]) == (True, True)
+    assert "too far from the meter" in lab(4.5, 19).json()["held"]
     step()
     forecast = served.forecast()
     assert forecast["lab_corrected"] - forecast["value"] == pytest.approx(spot["bias"], abs=1e-4)

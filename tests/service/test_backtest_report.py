@@ -47,6 +47,7 @@ def backtest(length=1500, miss=0.04, half_width=0.1, inputs=()):
         "weights": np.full((length, 2), 0.5, np.float32),
         "untuned": truth + 0.2,
         "member_faults": {},
+        "lab": [],
         "versions": np.ones(length, int),
         "jobs": [JobRecord(0, outcome, 1, "") for outcome in ("trained", "refused", "promoted", "refused")],
         "history": history,

@@ -23,7 +23,7 @@ def test_the_shared_configs_load_as_they_are(data, plant):
         ('target = "clean_ash"', "", "sensors.ash.target: is missing"),
         ('period = "60000ms"', "period = 60", "sensors.ash.period: 60 is not a duration"),
         ('"960000ms"', '"90s"', "sensors.ash: horizon must be a whole number of periods (1min)"),
-        ('"emd-lstm"', '"lstm"', "sensors.ash.model: Input should be 'emd-lstm' or 'de-lstm'"),
+        ('"emd-lstm"', '"lstm"', "sensors.ash.model: Input should be 'emd-lstm', 'de-lstm' or"),
         ("[4, 20]", "[20, 4]", "tags.clean_ash.range: write it as [low, high]"),
         ("[4, 20]", '[4, 20], frozen = "long"', "tags.clean_ash.frozen: 'long' is not a duration"),
         ("[4, 20]", '[4, 20], source = "dcs", node = "i=1"', "tags.clean_ash.source: 'dcs' is not defined"),

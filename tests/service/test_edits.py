@@ -10,7 +10,8 @@ from softgauge.commissioning.check_config import sections
 from softgauge.config import load_config
 from softgauge.engine.training.trainer import Trainer
 from softgauge.errors import Conflict
-from softgauge.live.commands import add_lab_result, change_model, describe_models, exclude, set_outage
+from softgauge.live.commands import change_model, describe_models, exclude, set_outage
+from softgauge.live.lab_results import add_lab_result
 from softgauge.live.plant import Plant
 from softgauge.live.recorder import StorageFault
 from softgauge.store import Store

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from softgauge.live import clock
-from softgauge.live.commands import add_lab_result, change_model, describe_models, set_outage, withdraw_event
+from softgauge.live.commands import change_model, describe_models, set_outage, withdraw_event
+from softgauge.live.lab_results import add_lab_result
 from softgauge.live.recorder import StorageFault
 from softgauge.live.sensor_runner import Stopping
 from softgauge_connectors.reading import Reading

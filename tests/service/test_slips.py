@@ -18,7 +18,8 @@ import pytest
 
 from softgauge.config import load_config
 from softgauge.live import clock
-from softgauge.live.commands import add_lab_result, change_model, describe_models
+from softgauge.live.commands import change_model, describe_models
+from softgauge.live.lab_results import add_lab_result
 from softgauge.store import importing
 from softgauge.store.importing import import_readings, undo_import
 from softgauge_connectors.errors import InputError

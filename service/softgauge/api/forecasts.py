@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
 from softgauge.api.dependencies import SensorName, TheService, answer
+from softgauge.api.lab import lab_document
 from softgauge.api.middleware import status_of
 from softgauge.api.tokens import needs
 from softgauge.live.service import Service
@@ -63,6 +64,7 @@ def _summary(service: Service, name: str) -> dict[str, Any]:
         "reasons": service.reasons(name),
         "value": record.value,
         "model_version": record.model_version,
+        "lab": status and lab_document(status.lab),
         "lab_bias": status and status.lab_bias,
         "scores": status and status.scores,
         "member_faults": status.member_faults if status else {},

@@ -97,8 +97,11 @@ def _state(record: Record, forecast: Forecast, reasons: tuple[str, ...], now: in
 
 def _outlook(forecast: Forecast) -> Iterator[Sample]:
     name, steps = forecast.sensor, len(forecast.path)
-    for step in sorted({1, *(-(-steps * quarter // 4) for quarter in (1, 2, 3, 4))}):
-        at, (value, lower, upper) = _labels(sensor=name, step=step), forecast.path[step - 1].tolist()
+    for step in sorted({min(steps, 1), *(-(-steps * quarter // 4) for quarter in (1, 2, 3, 4))}):
+        at = _labels(sensor=name, step=step)
+        value, lower, upper = (
+            forecast.path[step - 1].tolist() if step else (forecast.value, forecast.lower, forecast.upper)
+        )
         yield "forecast", at, value
         yield "forecast_lower", at, lower
         yield "forecast_upper", at, upper

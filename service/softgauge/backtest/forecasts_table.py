@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from softgauge.backtest.estimates import Estimated
 from softgauge.backtest.run import Backtest
 from softgauge.engine.forecast_batch import decimals
 from softgauge_connectors.times import iso
@@ -16,12 +17,12 @@ _ORIGINS = 4096
 _TIME = pa.timestamp("ms", "UTC")
 
 
-def forecasts_table(results: Sequence[Backtest]) -> pa.Table:
+def forecasts_table(results: Sequence[Backtest | Estimated]) -> pa.Table:
     schema = _schema(results, _TIME)
     return pa.Table.from_batches(_batches(results, schema), schema)
 
 
-def write_forecasts(path: Path, results: Sequence[Backtest]) -> None:
+def write_forecasts(path: Path, results: Sequence[Backtest | Estimated]) -> None:
     schema, options = (
         _schema(results, pa.string()),
         pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none"),
@@ -31,15 +32,16 @@ def write_forecasts(path: Path, results: Sequence[Backtest]) -> None:
             writer.write(batch)
 
 
-def _schema(results: Sequence[Backtest], time: pa.DataType) -> pa.Schema:
+def _schema(results: Sequence[Backtest | Estimated], time: pa.DataType) -> pa.Schema:
     text, number = pa.string(), pa.float64()
     fields = [("sensor", text), ("issued_at", time), ("step", pa.int32())]
     fields += [("value", number), ("lower", number), ("upper", number), ("quality", text)]
-    fields += [(name, number) for name in dict.fromkeys(name for each in results for name in each.names)]
+    members = (name for each in results if isinstance(each, Backtest) for name in each.names)
+    fields += [(name, number) for name in dict.fromkeys(members)]
     return pa.schema([*fields, ("trend", text), ("model_version", pa.int32())])
 
 
-def _batches(results: Sequence[Backtest], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+def _batches(results: Sequence[Backtest | Estimated], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     """A member that a sensor lacks is left empty."""
     for result in results:
         for start in range(0, len(result.times), _ORIGINS):
@@ -48,21 +50,23 @@ def _batches(results: Sequence[Backtest], schema: pa.Schema) -> Iterator[pa.Reco
             yield pa.record_batch([columns.get(name, empty) for name in schema.names], schema=schema)
 
 
-def _columns(result: Backtest, rows: slice, time: pa.DataType) -> dict[str, pa.Array]:
+def _columns(result: Backtest | Estimated, rows: slice, time: pa.DataType) -> dict[str, pa.Array]:
     times, quality, steps = result.times[rows], result.quality[rows], result.settings.steps
-    origin = np.arange(len(times)).repeat(steps)
+    first = int(isinstance(result, Backtest))
+    origin = np.arange(len(times)).repeat(steps + 1 - first)
     trends = pa.array(["falling", "steady", "rising"]).take(
-        pa.array(result.trend[rows] + 1, mask=quality == "bad")
+        pa.array(result.trend[rows] + 1, mask=(quality == "bad") | (not steps))
     )
     issued = times if time == _TIME else [iso(each) for each in times.tolist()]
     numbers = {"value": result.value[rows], "lower": result.lower[rows], "upper": result.upper[rows]}
-    numbers |= dict(zip(result.names, result.members[rows].transpose(1, 0, 2), strict=True))
+    if isinstance(result, Backtest):
+        numbers |= dict(zip(result.names, result.members[rows].transpose(1, 0, 2), strict=True))
     places = decimals(np.nan_to_num(np.abs(result.value[rows])).max())
     columns = {key: pa.array(paths.round(places).ravel(), from_pandas=True) for key, paths in numbers.items()}
     return columns | {
         "sensor": pa.repeat(result.name, len(origin)),
         "issued_at": pa.array(issued, time).take(origin),
-        "step": pa.array(np.tile(np.arange(1, steps + 1), len(times))),
+        "step": pa.array(np.tile(np.arange(first, steps + 1), len(times))),
         "quality": pa.array(quality).take(origin),
         "trend": trends.take(origin),
         "model_version": pa.array(result.versions[rows][origin]),

@@ -10,8 +10,11 @@ import orjson
 import pandas as pd
 
 from softgauge.backtest import figures, verdict
+from softgauge.backtest.estimates import Estimated
 from softgauge.backtest.forecasts_table import forecasts_table, write_forecasts
+from softgauge.backtest.lab_figures import estimate_timeline, meter_chart, meter_findings
 from softgauge.backtest.run import Backtest
+from softgauge.backtest.samples import SampleScores, judge_samples, score_samples
 from softgauge.backtest.scores import Scores, score
 from softgauge.backtest.timeline import timeline
 from softgauge.reasons import in_words
@@ -19,7 +22,7 @@ from softgauge.reports.page import write_report
 
 
 class BacktestResult:
-    def __init__(self, sensors: Sequence[Backtest], timezone: str) -> None:
+    def __init__(self, sensors: Sequence[Backtest | Estimated], timezone: str) -> None:
         self._sensors, self._timezone = sensors, timezone
 
     @cached_property
@@ -41,8 +44,11 @@ class BacktestResult:
         lines = []
         for each in self._sensors:
             said = self._verdicts[each.name]
-            faults = (f"The member {name} sat out: its {why}" for name, why in each.member_faults.items())
-            lines.append("\n  ".join([f"{each.name}: {said.headline}", *said.findings, *faults]))
+            notes = []
+            if isinstance(each, Backtest):
+                notes = [f"The member {name} sat out: its {why}" for name, why in each.member_faults.items()]
+                notes += meter_findings(each.lab)
+            lines.append("\n  ".join([f"{each.name}: {said.headline}", *said.findings, *notes]))
         return "\n".join(lines)
 
     def write(self, folder: str | PathLike[str]) -> None:
@@ -53,18 +59,36 @@ class BacktestResult:
         self._write_report(out / "report.html")
 
     @cached_property
-    def _scores(self) -> dict[str, Scores]:
-        return {each.name: score(each) for each in self._sensors}
+    def _scores(self) -> dict[str, Scores | SampleScores]:
+        return {
+            each.name: score(each) if isinstance(each, Backtest) else score_samples(each)
+            for each in self._sensors
+        }
 
     @cached_property
     def _verdicts(self) -> dict[str, verdict.Verdict]:
-        return {name: verdict.judge(each) for name, each in self._scores.items()}
+        return {
+            name: verdict.judge(each) if isinstance(each, Scores) else judge_samples(each)
+            for name, each in self._scores.items()
+        }
 
     def _json(self) -> bytes:
         sensors = {
             name: {"verdict": self._verdicts[name], **vars(each)} for name, each in self._scores.items()
         }
         return orjson.dumps({"sensors": sensors}, option=orjson.OPT_INDENT_2)
+
+    def _plots(self, result: Backtest | Estimated) -> dict[str, Any]:
+        scores, zone = self._scores[result.name], self._timezone
+        if isinstance(result, Estimated):
+            return {"timeline": estimate_timeline(result, zone)}
+        assert isinstance(scores, Scores)
+        return {
+            "timeline": timeline(result, zone),
+            "figures": figures.draw(scores),
+            "meter_findings": meter_findings(result.lab),
+            "meter_chart": meter_chart(result.lab, result.unit, zone) if result.lab else None,
+        }
 
     def _write_report(self, path: Path) -> None:
         sensors = [
@@ -73,8 +97,7 @@ class BacktestResult:
                 "settings": each.settings,
                 "scores": self._scores[each.name],
                 "verdict": self._verdicts[each.name],
-                "timeline": timeline(each, self._timezone),
-                "figures": figures.draw(self._scores[each.name]),
+                **self._plots(each),
             }
             for each in self._sensors
         ]

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from softgauge.backtest.estimates import Estimated, replay_estimates
 from softgauge.config import Config
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.forecast_batch import ForecastBatch
+from softgauge.engine.lab.results import LabResult
+from softgauge.engine.lab.status import ResultStatus
 from softgauge.engine.replay import replay, trained_before
 from softgauge.engine.sensor import Sensor
 from softgauge.engine.status import SensorStatus
@@ -53,6 +56,8 @@ class Backtest:
     """The sensor as the replay began."""
     member_faults: dict[str, str]
     """What last went wrong, for each member that ever sat out for a fault."""
+    lab: list[ResultStatus]
+    """Every laboratory result that stood at the end."""
 
 
 Stage = Callable[[str], AbstractContextManager[Callable[[float], None]]]
@@ -64,21 +69,28 @@ def _unseen(title: str) -> AbstractContextManager[Callable[[float], None]]:
 
 
 def backtest_sensors(
-    config: Config, names: Sequence[str], readings: Mapping[str, Series], start: int, stage: Stage = _unseen
-) -> list[Backtest]:
-    """All are trained first, so that too short a history is found before any replay."""
-    sensors, results = [], []
+    config: Config,
+    names: Sequence[str],
+    readings: Mapping[str, Series],
+    start: int,
+    stage: Stage = _unseen,
+    lab: Mapping[str, Sequence[LabResult]] | None = None,
+) -> list[Backtest | Estimated]:
+    """All are trained first, so that too short a history is found before any replay. `lab` is by target."""
+    sensors, results = [], list[Backtest | Estimated]()
     for name in names:
         with stage(f"Training {name}") as progress:
-            sensors.append(trained_before(config, name, readings, start, progress))
+            samples = (lab or {}).get(config.sensors[name].target, ())
+            sensors.append(trained_before(config, name, readings, start, progress, samples))
     for sensor in sensors:
         with stage(f"Replaying {sensor.name}") as progress:
-            results.append(_replay(config, sensor, readings, progress))
+            run = replay_estimates if sensor.settings.inferential else _replay
+            results.append(run(sensor, config.units[sensor.name], readings, progress))
     return results
 
 
 def _replay(
-    config: Config, sensor: Sensor, readings: Mapping[str, Series], progress: Callable[[float], None]
+    sensor: Sensor, unit: str, readings: Mapping[str, Series], progress: Callable[[float], None]
 ) -> Backtest:
     settings, first, trained = sensor.settings, sensor.network, sensor.status()
     ahead = readings[settings.target].time
@@ -97,13 +109,14 @@ def _replay(
     return Backtest(
         name=sensor.name,
         settings=settings,
-        unit=config.units[sensor.name],
+        unit=unit,
         reasons=reasons,
         names=trained.members,
         jobs=sensor.status().jobs,
         history=sensor.history(),
         member_faults=faults,
         trained=trained,
+        lab=sensor.lab_results(),
         **{key: np.concatenate([part.pop(key) for part in parts]) for key in list(parts[0])},
     )
 
@@ -124,6 +137,12 @@ def _arrays(batch: ForecastBatch, sensor: Sensor, first: Predictor, members: int
         )
         for key, target in part.items():
             target[published] = given[key][published]
+    if estimates := batch.estimates:
+        used = estimates.used
+        part["value"][used], part["lower"][used], part["upper"][used] = np.moveaxis(
+            estimates.paths[used, 1:], 2, 0
+        )
+        part["trend"][used] = estimates.trend[used]
     return part | {
         "times": block.stamps * settings.period,
         "table": block.table[:, : len(settings.tags)],

@@ -21,13 +21,11 @@ def timeline(result: Backtest, timezone: str) -> go.Figure:
     settings, newest = result.settings, slice(-MOST_ROWS, None)
     readings = result.table[newest, 0]
     value, lower, upper = (paths[newest, -1] for paths in (result.value, result.lower, result.upper))
-    read, due = (_wall_clock(result.times[newest] + ahead, timezone) for ahead in (0, settings.horizon))
-    band_x, band_y = _band(due, lower, upper)
+    read, due = (wall_clock(result.times[newest] + ahead, timezone) for ahead in (0, settings.horizon))
     doubted = result.quality[newest] == "uncertain"
 
     figure = go.Figure(layout=LAYOUT | {"height": 400})
-    shade = {"fill": "toself", "fillcolor": "rgba(47,102,144,.16)", "mode": "none", "hoverinfo": "skip"}
-    figure.add_scatter(x=band_x, y=band_y, name="90 % interval", **shade)
+    add_band(figure, due, lower, upper)
     figure.add_scatter(x=read, y=readings, name="Reading", mode="lines", line={"color": INK, "width": 1})
     figure.add_scatter(x=due, y=value, name="Forecast", mode="lines", line={"color": BLUE, "width": 2.2})
     dots = {"color": ORANGE, "size": 4}
@@ -49,15 +47,17 @@ def timeline(result: Backtest, timezone: str) -> go.Figure:
     return figure
 
 
-def _wall_clock(times: Ints, timezone: str) -> Floats:
+def wall_clock(times: Ints, timezone: str) -> Floats:
     """Plotly knows no time zones, so give it the plant's clock as if that were UTC."""
     local = pd.to_datetime(times, unit="ms", utc=True).tz_convert(timezone).tz_localize(None)
     return local.as_unit("ms").to_numpy().astype(np.int64).astype(np.float64)
 
 
-def _band(x: Floats, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+def add_band(figure: go.Figure, x: Floats, lower: Floats, upper: Floats) -> None:
     """Outline each unbroken stretch, since a fill between two lines would run across their gaps."""
     known = np.flatnonzero(np.isfinite(lower))
     stretches = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
     outline_x = np.concatenate([np.r_[x[rows], x[rows[::-1]], np.nan] for rows in stretches])
-    return outline_x, np.concatenate([np.r_[lower[rows], upper[rows[::-1]], np.nan] for rows in stretches])
+    outline_y = np.concatenate([np.r_[lower[rows], upper[rows[::-1]], np.nan] for rows in stretches])
+    shade = {"fill": "toself", "fillcolor": "rgba(47,102,144,.16)", "mode": "none", "hoverinfo": "skip"}
+    figure.add_scatter(x=outline_x, y=outline_y.astype(np.float32), name="90 % interval", **shade)

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 import typer
 
 from softgauge_connectors.history.options import Options
+from softgauge_connectors.times import LATEST
 
 if TYPE_CHECKING:
     from softgauge.config import Config
+    from softgauge.live.lab_files import LabFiles
     from softgauge_connectors.reading import Series
 
 _HELP = {
@@ -29,12 +31,27 @@ _HELP = {
 }
 
 
+Lab = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE", help="Laboratory results, as a LIMS or a spreadsheet saved them; may be repeated."
+    ),
+]
+
+
 @dataclass(frozen=True)
 class Files:
     """History files, and how to read them."""
 
     paths: Sequence[Path]
     options: Options
+
+    @property
+    def lab_options(self) -> Options:
+        """Beside history files, a laboratory's file shares only their time zone and their order of dates."""
+        return (
+            Options(timezone=self.options.timezone, dates=self.options.dates) if self.paths else self.options
+        )
 
     def arguments(self) -> list[str]:
         """Spell them for another command, which takes the time zone from its config."""
@@ -83,3 +100,14 @@ def read_files(config: "Config", files: Files, partial: bool = False) -> "dict[s
     return read_tags(
         config, files.paths, files.options, lambda line: print(line, file=sys.stderr), partial=partial
     )
+
+
+def read_lab(
+    config: "Config", names: Sequence[str], lab: Sequence[Path], files: Files, until: int = LATEST
+) -> "LabFiles":
+    """Read these sensors' results, and say on stderr which rows could not be used."""
+    from softgauge.live.lab_files import read_lab_files
+
+    read = read_lab_files(config, names, lab, files.lab_options, until)
+    print("\n".join(read.lines()), file=sys.stderr)
+    return read

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from softgauge.cli.console import ConfigFile, progress
-from softgauge.cli.files import Files, read_files, takes_files
+from softgauge.cli.files import Files, Lab, read_files, read_lab, takes_files
 from softgauge.library.moments import parse_time
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
@@ -76,6 +76,7 @@ def backtest(
         str, typer.Option("--from", metavar="TIME", help="Train before it, and replay from it.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For report.html, scores.json and forecasts.csv.")],
+    lab: Lab = None,
     sensor: Chosen = None,
 ) -> None:
     """Train on the history before a time, then replay the rest as if it were live."""
@@ -83,12 +84,14 @@ def backtest(
 
     plant = load_config(config)
     names, time = plant.sensor_names(sensor), parse_time(start, plant.plant.timezone)
+    if results := lab and read_lab(plant, names, lab, files):
+        results.require_dated()
     readings = read_files(plant, files)
     from softgauge.backtest.result import BacktestResult
     from softgauge.backtest.run import backtest_sensors
 
     out.mkdir(parents=True, exist_ok=True)
-    sensors = backtest_sensors(plant, names, readings, time, progress)
+    sensors = backtest_sensors(plant, names, readings, time, progress, results.results if results else None)
     for each in sensors:
         _print_response(each.name, each.trained)
     result = BacktestResult(sensors, plant.plant.timezone)

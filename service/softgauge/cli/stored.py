@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from softgauge.cli.console import ConfigFile
-from softgauge.cli.files import Files, read_files, takes_files
+from softgauge.cli.files import Files, Lab, read_files, read_lab, takes_files
 from softgauge.library.moments import parse_time
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options
+from softgauge_connectors.times import LATEST, wall_clock
 
 _NO_FILES = Files((), Options())
 
@@ -18,6 +19,7 @@ _NO_FILES = Files((), Options())
 def import_files(
     config: ConfigFile,
     files: Files = _NO_FILES,
+    lab: Lab = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Put the files in place of what is stored.")
     ] = False,
@@ -32,16 +34,24 @@ def import_files(
     """Load history files into the state folder. Files that contradict the stored readings are refused."""
     from softgauge.config import load_config
     from softgauge.store.importing import Winner, import_readings, undo_import
+    from softgauge.store.lab_import import import_lab_results
 
-    if replace + keep + undo > 1 or undo == bool(files.paths):
-        raise InputError("give FILE..., with --replace or --keep if need be; or give --undo alone")
+    if replace + keep + undo > 1 or undo == bool(files.paths or lab):
+        raise InputError(
+            "give FILE... or --lab FILE, with --replace or --keep if need be; or give --undo alone"
+        )
     plant = load_config(config)
     if undo:
         print("\n".join(undo_import(plant)))
         return
-    readings = read_files(plant, files, partial=True)
-    winner: Winner = "files" if replace else "stored" if keep else None
-    print("\n".join(import_readings(plant, readings, files.paths, winner, leap=leap)))
+    until = wall_clock() if plant.service.clock == "wall" else LATEST
+    results = read_lab(plant, plant.sensor_names(), lab, files, until).results if lab else {}
+    if files.paths:
+        readings = read_files(plant, files, partial=True)
+        winner: Winner = "files" if replace else "stored" if keep else None
+        print("\n".join(import_readings(plant, readings, files.paths, winner, leap=leap)))
+    if lab:
+        print("\n".join(import_lab_results(plant, results, lab)))
 
 
 def export(
@@ -55,7 +65,7 @@ def export(
     from softgauge.config import load_config
     from softgauge.store import Store
     from softgauge.store.export import export_forecasts, export_readings
-    from softgauge_connectors.times import EARLIEST, LATEST
+    from softgauge_connectors.times import EARLIEST
 
     if readings == forecasts:
         raise InputError("give --readings FILE, --forecasts FILE, or both with a file for each")

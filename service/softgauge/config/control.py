@@ -48,6 +48,10 @@ class ControlSettings(Settings):
     mode: str | None = Field(default=None, description="The DCS's auto/manual tag.")
     auto_value: float = Field(default=1, description="What `mode` reads while the DCS follows the advice.")
     constraints: tuple[Constraint, ...] = ()
+    ride_through: bool = Field(
+        default=False,
+        description="Whether advice goes on from the inputs and the laboratory without the meter.",
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

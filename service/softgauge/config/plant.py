@@ -152,6 +152,7 @@ class Config(Settings):
                 "target": [sensor.target],
                 "inputs": sensor.inputs,
                 "running": [condition.tag for condition in sensor.running],
+                "lab.tag": [sensor.lab.tag] if sensor.lab.tag else (),
                 "control": sensor.control.tags if sensor.control else (),
             }
             for key, tags in named.items():

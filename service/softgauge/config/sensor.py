@@ -1,10 +1,11 @@
 """`[sensors.<name>]`: what is forecast, from what, and how far ahead."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from softgauge.config.control import ControlSettings
+from softgauge.config.lab import LabSettings
 from softgauge.config.tag import Limits
 from softgauge_connectors.settings import Duration, Settings, refuse_unknown_keys, suggest
 from softgauge_connectors.times import format_duration
@@ -34,25 +35,19 @@ class Condition(Settings):
         return self
 
 
-class LabSettings(Settings):
-    gain: float = Field(default=0.3, gt=0, le=1)
-    """The share of each result's difference from the corrected meter that goes into the bias."""
-    max_bias: float | None = Field(default=None, gt=0)
-    """The largest bias, in the target's unit; by default a tenth of the meter's reading."""
-
-
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, dict) else value
 
 
 class SensorSettings(Settings):
-    model: Kind
+    model: Literal[Kind, "inferential"]
     was: str | None = None
     """Its former name, whose models, forecasts and exclusions it takes over."""
     target: str
     inputs: tuple[str, ...] = Field(default=(), max_length=MAX_INPUTS)
     period: Duration = Field(default="1min", ge=10)  # type: ignore[assignment]
-    horizon: Duration = Field(gt=0)
+    horizon: Duration = "0s"  # type: ignore[assignment]
+    """Only an inferential sensor can do without one."""
     running: Annotated[tuple[Condition, ...], BeforeValidator(_listed)] = ()
     bridge: Duration | None = None
     """A stop this short needs no settling; three periods by default."""
@@ -74,6 +69,17 @@ class SensorSettings(Settings):
     control: ControlSettings | None = None
 
     @property
+    def inferential(self) -> bool:
+        """Whether the target has no meter, and is known from the laboratory alone."""
+        return self.model == "inferential"
+
+    @property
+    def kind(self) -> Kind:
+        """The network of a sensor that has a meter."""
+        assert self.model != "inferential"
+        return self.model
+
+    @property
     def steps(self) -> int:
         return self.horizon // self.period
 
@@ -83,6 +89,11 @@ class SensorSettings(Settings):
         others = (*(each.tag for each in self.running), *(self.control.tags if self.control else ()))
         return tuple(dict.fromkeys((self.target, *self.inputs, *others)))
 
+    @property
+    def read_tags(self) -> tuple[str, ...]:
+        """The tags that a history must have."""
+        return (*self.tags[self.inferential :], *([self.lab.tag] if self.lab.tag else ()))
+
     def rows(self, duration: int | None, default: int = 0) -> int:
         """Count the whole periods in a duration."""
         return default if duration is None else duration // self.period
@@ -91,6 +102,11 @@ class SensorSettings(Settings):
     @classmethod
     def _known_network_keys(cls, table: Any) -> Any:
         return refuse_unknown_keys(table, NetworkSettings)
+
+    @field_validator("fine_tune_every")
+    @classmethod
+    def _only_for_a_network(cls, every: int, info: Any) -> int:
+        return max(every, info.data.get("period", 0)) if info.data.get("model") == "inferential" else every
 
     @field_validator("extra_members")
     @classmethod
@@ -111,7 +127,16 @@ class SensorSettings(Settings):
             raise ValueError("inputs must name each tag once, and not the target")
         if self.fine_tune_every < self.period:
             raise ValueError("fine_tune_every must be at least one period")
-        design(self.model, self.network)
+        if self.model != "inferential":
+            design(self.model, self.network)
+            if not self.horizon:
+                raise ValueError('horizon is missing or 0; give how far ahead to forecast, such as "16min"')
+            if self.lab.tag == self.target:
+                raise ValueError("lab.tag cannot be the target's own meter")
+        elif not self.inputs:
+            raise ValueError("an inferential sensor needs inputs to estimate its target from")
+        elif self.extra_members or self.network != NetworkSettings():
+            raise ValueError("an inferential sensor has no network and no extra_members; remove them")
         if self.control:
             self.control.check_against(self.target, self.period)
         return self

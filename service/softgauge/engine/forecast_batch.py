@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,9 +13,26 @@ from softgauge.engine.intake.intake import CheckedRows
 from softgauge.engine.quality import Qualities
 from softgauge.forecast import Advice, Forecast, LastTrusted
 from softgauge_connectors.record import Trend
+from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.ensemble import EnsembleForecast
 
 _TRENDS: tuple[Trend, ...] = ("steady", "rising", "falling")
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """What the inputs and the laboratory give. It stands for the forecast in the rows that are `used`."""
+
+    used: Bools
+    paths: Floats
+    """Value, lower and upper from step 0 on: (rows, 1 + steps, 3)."""
+    skill: float
+
+    @cached_property
+    def trend(self) -> Ints:
+        """1 or -1 where the path moves by over a quarter of its interval."""
+        move, width = self.paths[:, -1, 0] - self.paths[:, 0, 0], self.paths[:, -1, 2] - self.paths[:, -1, 1]
+        return (4 * move > width).astype(np.int64) - (-4 * move > width)
 
 
 @dataclass(frozen=True)
@@ -28,8 +46,9 @@ class ForecastBatch:
     """Its rows mean nothing where the verdict is bad. None in a long stop or gap."""
     members: tuple[str, ...] = ()
     advice: loop.AdviceBatch | None = None
-    bias: float | None = None
+    bias: Floats | None = None
     last_trusted: Sequence[LastTrusted | None] = ()
+    estimates: Estimates | None = None
 
     def __len__(self) -> int:
         return len(self.block)
@@ -42,11 +61,18 @@ class ForecastBatch:
         inputs = map(_tidy, self.block.table[row, 1:].tolist())
         predicted = None if quality == "bad" else self.predicted
         path, members = np.empty((0, 3)), {}
-        value = lower = upper = None
-        if predicted:
+        value = lower = upper = estimate = trend = skill = corrected = None
+        if (estimates := self.estimates) and estimates.used[row]:
+            whole = estimates.paths[row].round(decimals(estimates.paths[row, -1, 0]))
+            path, estimate, (value, lower, upper) = whole[1:], float(whole[0, 0]), whole[-1].tolist()
+            trend, skill = _TRENDS[estimates.trend[row]] if settings.steps else None, _tidy(estimates.skill)
+            corrected = None if settings.inferential else value
+        elif predicted:
+            trend, skill = _TRENDS[predicted.trend[row]], _tidy(float(predicted.skill[row]))
             path = np.array((predicted.value[row], predicted.lower[row], predicted.upper[row])).T
             path = path.round(decimals(path[-1, 0]))
             value, lower, upper = path[-1].tolist()
+            corrected = None if self.bias is None else _tidy(value + float(self.bias[row]))
             shares = zip(
                 self.members,
                 predicted.members[row, :, -1].tolist(),
@@ -55,7 +81,7 @@ class ForecastBatch:
             )
             members = {name: {"value": _tidy(said), "weight": _tidy(share)} for name, said, share in shares}
         advice = None
-        if settings.control and self.advice and quality == "good" and not math.isnan(self.advice.value[row]):
+        if settings.control and self.advice and not math.isnan(self.advice.value[row]):
             advice = Advice(
                 settings.control.input, float(self.advice.value[row]), bool(self.advice.limited[row])
             )
@@ -70,13 +96,14 @@ class ForecastBatch:
             value=value,
             lower=lower,
             upper=upper,
-            trend=_TRENDS[predicted.trend[row]] if predicted else None,
+            trend=trend,
             path=path,
             members=members,
             advice=advice,
             advice_withheld=self.advice.withheld[row] or None if self.advice else None,
-            lab_corrected=None if value is None or self.bias is None else _tidy(value + self.bias),
-            skill=_tidy(float(predicted.skill[row])) if predicted else None,
+            lab_corrected=corrected,
+            estimate=estimate,
+            skill=skill,
             measured=_tidy(float(self.block.measured[row])),
             inputs=dict(zip(settings.tags[1:], inputs, strict=False)),
             last_trusted=self.last_trusted[row] if self.last_trusted else None,

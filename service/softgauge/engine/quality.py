@@ -59,11 +59,12 @@ class QualityRules:
             if not answered[row]:
                 qualities[row] = "bad", self._silence(block, row, trained)
                 continue
-            reasons = [*self._plant(block, row), *findings.reasons[row]]
+            reasons = [*plant_faults(block, row, self._columns), *findings.reasons[row]]
             reasons += [
-                self._fault(block, row, 1 + column) for column in np.flatnonzero(faulty[row]).tolist()
+                fault(block, row, 1 + column, self._columns)
+                for column in np.flatnonzero(faulty[row]).tolist()
             ]
-            reasons += [self._fault(block, row, self._control)] if input_missing[row] else []
+            reasons += [fault(block, row, self._control, self._columns)] if input_missing[row] else []
             reasons += [Reason.UNFAMILIAR.format(self._columns[1 + c]) for c in np.flatnonzero(novel[row])]
             others = (
                 (Reason.WARMING_UP.format(), not trained),
@@ -84,18 +85,22 @@ class QualityRules:
         return lately
 
     def _silence(self, block: CheckedRows, row: int, trained: bool) -> tuple[str, ...]:
-        reasons = self._plant(block, row) or (Reason.FAILED.format(),)
+        reasons = plant_faults(block, row, self._columns) or (Reason.FAILED.format(),)
         if 0 < block.running_for[row] <= self._start and block.faults[row, 0] == Reason.OUT_OF_RANGE:
             reasons = (Reason.SETTLING.format(), *reasons)  # the belt or the pipe is still empty
         return reasons if trained else (*reasons, Reason.WARMING_UP.format())
 
-    def _plant(self, block: CheckedRows, row: int) -> tuple[str, ...]:
-        """A stopped plant's meter may read anything, so a stop is given as the only reason."""
-        state, culprit = block.state[row], block.culprit[row]
-        if state in (PAUSED, STOPPED):
-            return (Reason.STOPPED.format(self._columns[culprit]),)
-        columns = ([0] if block.faults[row, 0] else []) + ([] if state == RUNNING else [culprit])
-        return tuple(dict.fromkeys(self._fault(block, row, column) for column in columns))
 
-    def _fault(self, block: CheckedRows, row: int, column: int) -> str:
-        return Reason(block.faults[row, column] or Reason.STALE).format(self._columns[column])
+def plant_faults(
+    block: CheckedRows, row: int, tags: tuple[str, ...], *, meter: bool = True
+) -> tuple[str, ...]:
+    """A stopped plant's meter may read anything, so a stop is given as the only reason."""
+    state, culprit = block.state[row], block.culprit[row]
+    if state in (PAUSED, STOPPED):
+        return (Reason.STOPPED.format(tags[culprit]),)
+    columns = ([0] if meter and block.faults[row, 0] else []) + ([] if state == RUNNING else [culprit])
+    return tuple(dict.fromkeys(fault(block, row, column, tags) for column in columns))
+
+
+def fault(block: CheckedRows, row: int, column: int, tags: tuple[str, ...]) -> str:
+    return Reason(block.faults[row, column] or Reason.STALE).format(tags[column])

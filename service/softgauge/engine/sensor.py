@@ -13,12 +13,15 @@ from softgauge.engine.forecast_batch import ForecastBatch
 from softgauge.engine.forecaster import BLOCK, Forecaster
 from softgauge.engine.intake.intake import CheckedRows, Intake
 from softgauge.engine.intake.running import CARRY_ON, STOPPED
-from softgauge.engine.lab import Laboratory, LabResult
+from softgauge.engine.lab.inference import Inference
+from softgauge.engine.lab.laboratory import Laboratory
+from softgauge.engine.lab.results import LabResult
+from softgauge.engine.lab.status import ResultStatus
 from softgauge.engine.quality import QualityRules
 from softgauge.engine.recording import measurements
 from softgauge.engine.status import SensorStatus, Snapshot
 from softgauge.engine.training.jobs import require_history
-from softgauge.engine.training.registry import Archive, ModelAction, ModelRegistry
+from softgauge.engine.training.registry import Archive, JobRecord, ModelAction, ModelRegistry
 from softgauge.engine.training.scheduler import CommitChange, TrainingScheduler
 from softgauge.engine.training.trainer import Trainer
 from softgauge.engine.trust.watch import Watch
@@ -26,6 +29,7 @@ from softgauge.errors import Conflict
 from softgauge.forecast import Forecast
 from softgauge.maintenance import MaintenanceEvent
 from softgauge_connectors.reading import Reading, Series
+from softgauge_connectors.times import EARLIEST
 from softgauge_models.arrays import Bools, Floats
 from softgauge_models.errors import DataError
 from softgauge_models.history import History, Predictor
@@ -39,7 +43,8 @@ log = logging.getLogger(__name__)
 class Sensor:
     """Give it readings, and then move its time on. How time is cut into calls never changes a forecast.
 
-    One thread at a time calls it. Others read a `status()` that this thread has taken.
+    One thread at a time calls it. Others read a `status()` that this thread has taken. An inferential sensor
+    is one whose meter is never there: its forecaster stays idle, and its inference covers every row.
     """
 
     def __init__(self, config: Config, name: str, trainer: Trainer, archive: Archive | None = None) -> None:
@@ -49,13 +54,17 @@ class Sensor:
         self._scheduler = TrainingScheduler(
             name, Forecaster(settings, columns), trainer, ModelRegistry(archive)
         )
-        longest = max(self._forecaster.ensemble.lookback, lookback(settings.model, settings.network))
+        self._laboratory = Laboratory(settings, config.tags[settings.target], columns)
+        self._inference = Inference(settings, columns, config.tags[settings.target].bounds, self._laboratory)
+        if settings.inferential:
+            longest = self._laboratory.rows.delays.lookback
+        else:
+            longest = max(self._forecaster.ensemble.lookback, lookback(settings.kind, settings.network))
         self._window = longest + settings.steps
         longest_gap = self._window + settings.rows(settings.carry_on, CARRY_ON)
         self._intake = Intake(config, name, longest_gap)
         self._buffer = Buffer(len(columns), longest_gap)
         self._rules = QualityRules(settings, columns, config.tags[settings.target].bounds)
-        self._laboratory = Laboratory(settings, config.tags[settings.target])
         self._watch = Watch(settings, columns)
         self._barred: list[MaintenanceEvent] = []
         self._backlog: tuple[CheckedRows, Bools] | None = None
@@ -70,13 +79,14 @@ class Sensor:
         return None if closed is None else closed * self.settings.period
 
     def add(self, reading: Reading) -> None:
-        self._intake.grid.add(self.columns[reading.tag], reading.time, reading.value, reading.good)
+        if (column := self.columns[reading.tag]) or not self.settings.inferential:
+            self._intake.grid.add(column, reading.time, reading.value, reading.good)
 
     def add_series(self, readings: Mapping[str, Series]) -> None:
         """Take many readings. Tags that this sensor does not use are passed over, as are the target's
         points that an export interpolated."""
         for tag, column in self.columns.items():
-            if tag in readings:
+            if tag in readings and (column or not self.settings.inferential):
                 self._intake.grid.add_series(column, readings[tag] if column else measurements(readings[tag]))
 
     def load_history(self, until: int) -> CheckedRows:
@@ -85,6 +95,8 @@ class Sensor:
             self._keep(*self._take(len(self._backlog[1])))
         block, idle = self._close(until)
         self._keep(block, idle)
+        self._laboratory.settle(self._next_stamp - 1)
+        self._laboratory.take_news()
         return block
 
     def advance(self, until: int, *, learn: bool = True) -> Iterator[ForecastBatch]:
@@ -102,25 +114,32 @@ class Sensor:
             if not len(ahead):
                 return
             count = int((ahead != ahead[0]).argmax()) or len(ahead)
-            if learn:
+            count = min(count, int(block.stamps.searchsorted(self._laboratory.settle(int(block.stamps[0])))))
+            for news in self._laboratory.take_news():
+                self._watch.confirm(*news)
+            if learn and not self.settings.inferential:
                 forecaster = self._forecaster
                 tick = self._scheduler.tick(int(block.stamps[0]), self.training_rows, idle=bool(idle[0]))
                 if self._forecaster is not forecaster:
                     self._fit_watch()
                 count = count if idle[0] else min(count, int(block.stamps.searchsorted(tick)))
             rows, _ = self._take(count)
-            yield self._pass_over(rows) if idle[0] else self._forecast(rows)
+            doubt, loop = self._watch.doubt, self._forecaster.loop
+            batch = self._pass_over(rows) if idle[0] else self._forecast(rows)
+            yield self._inference.cover(batch, loop, doubt.since if doubt else None, self._watch.acceptances)
 
     def what_if(self, forecast: Forecast, input: str, values: Sequence[float]) -> Floats:
         """Give a forecast's path if the control input took `values`. It is empty if the forecast is bad."""
-        loop = self._forecaster.loop
+        loop = self._forecaster.loop if forecast.estimate is None else self._inference.model.loop
         if loop is None:
             raise Conflict(f"the sensor {self.name!r} has no control table, so it takes no input {input!r}")
         loop.check_plan(input, values)
         if forecast.quality == "bad":
             return np.empty(0)
         if loop.response is None:
-            raise Conflict(loop.description["summary"])
+            raise Conflict((self.status().response or {})["summary"])
+        if forecast.estimate is not None:
+            return self._inference.what_if(forecast, values)
         rows = self._buffer.rows  # which may have grown since the forecast was issued
         rows = rows[: int(rows.stamps.searchsorted(forecast.issued_at // forecast.period, side="right"))]
         return loop.what_if(self._forecaster.loop_table(rows, 1), forecast.path[:, 0], values)
@@ -137,6 +156,11 @@ class Sensor:
 
     def rebuild(self, progress: Callable[[float], None] | None = None) -> None:
         """Train from nothing on the buffered rows, in this process."""
+        if self.settings.inferential:
+            self._laboratory.settle(self._next_stamp)
+            why = self._inference.model.require_trained(self.name)
+            self._scheduler.jobs.append(JobRecord(self._next_stamp * self.settings.period, "trained", 1, why))
+            return
         self._scheduler.rebuild(self._next_stamp, self._rebuild_rows(), progress)
         self._fit_watch()
 
@@ -145,6 +169,11 @@ class Sensor:
 
         A pinned version serves unchanged. A pause only stops fine-tuning, and so does not bar a rebuild.
         """
+        if self.settings.inferential:
+            raise Conflict(
+                f"sensor {self.name} is inferential: it has no versions, and follows its laboratory results; "
+                "correct or withdraw those, or exclude a period"
+            )
         if action == "rebuild":
             self._rebuild_rows()
         self._scheduler.change(action, version, self._next_stamp, commit)
@@ -195,29 +224,35 @@ class Sensor:
 
     def accept(self, time: int, commit: Callable[[MaintenanceEvent], None]) -> None:
         """Confirm that a doubted level is real, from the row after `time` on, once `commit` has returned."""
-        loop = self._forecaster.loop
-        if not (self._watch.doubt or (loop and not loop.followed)):
+        loops = filter(None, (self._forecaster.loop, self._inference.model.loop))
+        if not self._watch.doubt and all(loop.followed for loop in loops):
             raise Conflict(f"sensor {self.name} doubts nothing, so there is nothing to accept")
         commit(MaintenanceEvent("acceptance", self.name, time, time))
         self._watch.acceptances.append(time)
 
-    def set_lab_results(self, results: Sequence[LabResult]) -> None:
-        self._laboratory.set_results(results)
+    def check_lab_result(self, result: LabResult, *, correction: bool = False) -> LabResult:
+        """Refuse a result that a person has given, or give it as it is to be stored and then added."""
+        return self._laboratory.check(result, correction=correction)
 
-    def add_lab_result(
-        self, start: int, end: int, value: float, commit: Callable[[LabResult], None]
-    ) -> LabResult:
-        """Check a sample and set it beside the meter. It counts once `commit` has returned."""
-        result = self._laboratory.match(self.training_rows(), start, end, value)
-        commit(result)
-        self._laboratory.add(result)
-        return result
+    def add_lab_results(self, events: Sequence[LabResult]) -> None:
+        """Take results, corrections and withdrawals. Each counts from the first row by which it is known."""
+        self._laboratory.add(events)
+
+    def lab_results(self, start: int = EARLIEST, most: int | None = None) -> list[ResultStatus]:
+        """Describe the results that stand and end from `start` on, or the newest `most` of them."""
+        self._laboratory.settle(self._next_stamp)
+        return self._laboratory.results(start, most)
 
     # Status and checkpoints
 
     def status(self) -> SensorStatus:
-        scheduler, ensemble, loop = self._scheduler, self._forecaster.ensemble, self._forecaster.loop
-        versions = scheduler.registry.versions
+        self._laboratory.settle(self._next_stamp)
+        scheduler, model, loop = self._scheduler, self._inference.model, self._forecaster.loop
+        versions, lab = scheduler.registry.versions, model.status()
+        biases = self._laboratory.biases(np.array([self._next_stamp]))
+        ensemble = None if self.settings.inferential else self._forecaster.ensemble
+        if ensemble is None and model.bank():
+            versions = replace(versions, serving=1, kept=(1,))
         return SensorStatus(
             closed_at=self.closed_at,
             serving=versions.serving,
@@ -228,18 +263,23 @@ class Sensor:
             rebuild_wanted=scheduler.schedule.rebuild,
             jobs=tuple(scheduler.jobs),
             doubts=tuple(self._watch.records),
-            meter_check=self._watch.summary(),
-            members=ensemble.names,
-            member_faults=ensemble.roster.faults,
-            scores=ensemble.scores(),
-            lab_bias=self._laboratory.bias,
-            response=loop.description if loop else None,
+            meter_check=self._watch.summary() if ensemble else None,
+            members=ensemble.names if ensemble else (),
+            member_faults=ensemble.roster.faults if ensemble else {},
+            scores=(ensemble or model).scores(),
+            lab=lab,
+            lab_bias=None if biases is None else float(biases[0]),
+            response=loop.description if loop and ensemble else model.response(),
         )
 
     def checkpoint(self, save: Callable[[Snapshot], None]) -> None:
         """Hand `save` all that has been learned. Once it returns, new networks and jobs count as stored."""
         scheduler, registry = self._scheduler, self._scheduler.registry
-        state = self._forecaster.state() | self._watch.state() | nest({"misses": self._rules.misses.state()})
+        state = nest({"samples": self._laboratory.state(), "inference": self._inference.state()})
+        if not self.settings.inferential:
+            state |= (
+                self._forecaster.state() | self._watch.state() | nest({"misses": self._rules.misses.state()})
+            )
         metadata = {"closed_at": self.closed_at, **scheduler.metadata()}
         save(
             Snapshot(
@@ -255,6 +295,10 @@ class Sensor:
 
     def restore(self, state: State, metadata: Mapping[str, Any], *, clock_set_back: bool) -> None:
         """Take up a checkpoint, once the history up to it has been loaded."""
+        self._laboratory.restore(part(state, "samples"))
+        self._inference.restore(part(state, "inference"))
+        if self.settings.inferential:
+            return
         try:
             self._forecaster.restore(state)
         except DataError as error:
@@ -302,13 +346,14 @@ class Sensor:
 
     def _keep(self, block: CheckedRows, idle: Bools | None = None) -> None:
         rows = BufferedRows(block.stamps, block.table, block.learnable, block.state == STOPPED, block.fresh)
+        self._laboratory.keep(block)
         self._buffer.append(rows if idle is None else rows[~idle])
 
     def _pass_over(self, block: CheckedRows) -> ForecastBatch:
+        self._laboratory.keep(block)
         version = self._scheduler.registry.versions.serving
-        return ForecastBatch(
-            self.name, self.settings, block, self._rules.no_forecast(block, version > 0), version
-        )
+        qualities = [] if self.settings.inferential else self._rules.no_forecast(block, version > 0)
+        return ForecastBatch(self.name, self.settings, block, qualities, version)
 
     def _forecast(self, block: CheckedRows) -> ForecastBatch:
         self._keep(block)
@@ -322,10 +367,11 @@ class Sensor:
         qualities = self._rules.judge(
             block, predicted, missing, network is not None, findings, self._watch.witness.relies_on
         )
-        advice, bias = None, self._laboratory.bias
+        qualities = self._laboratory.doubt(block.stamps, qualities)
+        advice, bias = None, self._laboratory.biases(block.stamps)
         if forecaster.loop:
             good = np.array([quality == "good" for quality, _ in qualities])
-            table, biases = forecaster.loop_table(rows, count), np.full(count, bias or 0.0)
+            table, biases = forecaster.loop_table(rows, count), np.zeros(count) if bias is None else bias
             advice = forecaster.loop.advise(
                 table, predicted.value, good, block.running_for, biases, (findings.ahead, findings.allowance)
             )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from softgauge.engine.lab.status import LabStatus
 from softgauge.engine.training.registry import JobRecord
 from softgauge.engine.trust.watch import DoubtRecord
 from softgauge_models.ensemble import LiveScores
@@ -29,11 +30,12 @@ class SensorStatus:
     """Those that have ended since the last checkpoint."""
     doubts: tuple[DoubtRecord, ...]
     """Doubts of the meter that have begun or ended since then."""
-    meter_check: Mapping[str, Any]
+    meter_check: Mapping[str, Any] | None
     """How small a fault of the meter the inputs can expose."""
     members: tuple[str, ...]
     member_faults: Mapping[str, str]
     scores: LiveScores
+    lab: LabStatus
     lab_bias: float | None
     """What the laboratory reads above the meter, once a result has come."""
     response: Mapping[str, Any] | None

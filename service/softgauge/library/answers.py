@@ -58,6 +58,7 @@ class ForecastAnswer(Answer):
     advice_withheld: str | None
     last_trusted: LastTrustedAnswer | None
     lab_corrected: float | None
+    estimate: float | None
     skill: float | None
     measured: float | None
     inputs: dict[str, float | None]
@@ -92,6 +93,7 @@ class SensorAnswer(Answer):
     value: float | None
     model_version: int
     lab_bias: float | None
+    lab: dict[str, Any] | None
     scores: dict[str, float | None] | None
     member_faults: dict[str, str]
     response: dict[str, Any] | None = None
@@ -106,6 +108,7 @@ class LabAnswer(Answer):
     value: float
     meter: float | None
     bias: float | None
+    held: str | None
 
 
 class JobAnswer(Answer):

@@ -116,17 +116,27 @@ class Client:
         return answers.PushAnswer(**self._call("POST", "/v1/readings", {"readings": listed, "leap": leap}))
 
     def add_lab_result(
-        self, sensor: str, sampled_at: When, value: float, *, sampled_until: When | None = None
+        self,
+        sensor: str,
+        sampled_at: When,
+        value: float,
+        *,
+        sampled_until: When | None = None,
+        confirmed: bool = False,
+        correction: bool = False,
     ) -> answers.LabAnswer:
-        sample = {"sampled_at": _text(sampled_at), "sampled_until": _text(sampled_until), "value": value}
-        return answers.LabAnswer(**self._call("POST", _of(sensor, "/lab"), sample))
+        """A `correction` replaces the sample's result. One that is `confirmed` is never held aside."""
+        sample = {"sampled_at": _text(sampled_at), "sampled_until": _text(sampled_until)}
+        body = sample | {"value": value, "confirmed": confirmed}
+        return answers.LabAnswer(**self._call("PUT" if correction else "POST", _of(sensor, "/lab"), body))
 
-    def withdraw_lab_result(self, sensor: str, sampled_at: When) -> None:
-        self._call("DELETE", _of(sensor, "/lab"), sampled_at=sampled_at)
+    def withdraw_lab_result(self, sensor: str, sampled_at: When, sampled_until: When | None = None) -> None:
+        self._call("DELETE", _of(sensor, "/lab"), sampled_at=sampled_at, sampled_until=sampled_until)
 
     def lab_results(self, sensor: str) -> "pd.DataFrame":
         rows = self._call("GET", _of(sensor, "/lab"))["results"]
-        return _frame(rows, ("sampled_at", "sampled_until"), ("value", "meter"))
+        frame = _frame(rows, ("sampled_at", "sampled_until", "known_at"), ("value", "meter", "bias", "chart"))
+        return frame.assign(held=[row["held"] for row in rows])
 
     def models(self, sensor: str) -> answers.ModelsAnswer:
         return answers.ModelsAnswer(**self._call("GET", _of(sensor, "/models")))

@@ -25,12 +25,13 @@ def read_tags(
     A tag that a sensor needs must be there, unless the files may be `partial`.
     """
     options = replace(options, timezone=options.timezone or config.plant.timezone)
-    columns = {name: tag.column or name for name, tag in config.tags.items()}
+    needed = {name for sensor in config.sensors.values() for name in sensor.read_tags}
+    unread = {sensor.target for sensor in config.sensors.values() if sensor.inferential} - needed
+    columns = {name: tag.column or name for name, tag in config.tags.items() if name not in unread}
     # What `export` writes has the tags' own names.
     own = [name for name in columns if name not in columns.values()]
     history = read_exports(paths, options, {*columns.values(), *own})
     tell(history.summary())
-    needed = {name for sensor in config.sensors.values() for name in sensor.tags}
     found, lacking = {}, {}
     for name, column in columns.items():
         if series := history.series.get(column):

@@ -9,12 +9,14 @@ import pandas as pd
 
 from softgauge.config import Config
 from softgauge.engine import sensor as engine
+from softgauge.engine.lab.results import LabResult
 from softgauge.engine.replay import newest_time, trained_on
 from softgauge.engine.status import SensorStatus
 from softgauge.engine.training.trainer import in_process
 from softgauge.forecast import Forecast, what_if_document
 from softgauge.library.answers import ForecastAnswer, WhatIfAnswer
 from softgauge.library.history import sensor_readings, was_read
+from softgauge.library.lab import lab_events
 from softgauge.library.moments import When, parse_time
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading
@@ -35,12 +37,16 @@ class Sensor:
         self._time: int | None = None
         self._forecast: Forecast | None = None
 
-    def fit(self, history: pd.DataFrame) -> Self:
-        """Start afresh, and train on a history. Without this, it trains by itself once it has seen enough."""
+    def fit(self, history: pd.DataFrame, lab: pd.DataFrame | None = None) -> Self:
+        """Start afresh, and train on a history. Without this, it trains by itself once it has seen enough.
+
+        Each of the `lab` results counts from its `reported_at`, even if that is after the history's end.
+        """
         readings = sensor_readings(self._config, [self.name], history)
         if (last := newest_time(readings)) is None:
             raise InputError("the history has no readings")
-        sensor = trained_on(self._config, self.name, readings, last)
+        results = lab_events(self._config, [self.name], lab).get(self._engine.settings.target, ())
+        sensor = trained_on(self._config, self.name, readings, last, lab=results)
         self._engine, self._forecast = sensor, None
         self._advance(last)
         return self
@@ -62,6 +68,24 @@ class Sensor:
                 good = math.isfinite(value)
                 self._engine.add(Reading(tag, now, value if good else math.nan, good))
         return ForecastAnswer.model_validate(self._advance(now).document(self._unit))
+
+    def add_lab_result(
+        self,
+        sampled_at: When,
+        value: float | None,
+        *,
+        sampled_until: When | None = None,
+        confirmed: bool = False,
+        correction: bool = False,
+    ) -> None:
+        """It counts from the next step on. A `correction` replaces a result, or with None withdraws it."""
+        start, end = (
+            parse_time(each or sampled_at, self._config.plant.timezone) for each in (None, sampled_until)
+        )
+        if self._time is None or not start <= end <= self._time:
+            raise InputError("a sample must end after it starts, and no later than the last step")
+        result = LabResult(start, end, self._time + 1, value, confirmed)
+        self._engine.add_lab_results([self._engine.check_lab_result(result, correction=correction)])
 
     def what_if(self, input: str, values: Sequence[float]) -> WhatIfAnswer:
         """Give the newest forecast's path if the control input took `values`, one for each period."""

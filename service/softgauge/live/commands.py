@@ -6,7 +6,6 @@ The sensors hold the rules. Here each command is stored, with who gave it, befor
 from collections.abc import Callable
 from typing import Any
 
-from softgauge.engine.lab import LabResult
 from softgauge.engine.status import SensorStatus
 from softgauge.engine.training.registry import ModelAction
 from softgauge.errors import Conflict
@@ -53,29 +52,6 @@ def train_now(plant: Plant, name: str, progress: Callable[[float], None] | None 
     return status
 
 
-def add_lab_result(plant: Plant, name: str, start: int, end: int, value: float, who: str) -> dict[str, Any]:
-    sensor = plant.sensor(name)
-
-    def commit(result: LabResult) -> None:
-        detail = {"sampled_at": iso(start), "sampled_until": iso(end), "value": value, "meter": result.meter}
-        with plant.recorder.writing() as store:
-            store.add_lab_result(sensor.settings.target, result)
-            store.audit.add(plant.audit(who, "lab", name, detail))
-
-    _check_span(plant, start, end)
-    result = sensor.add_lab_result(start, end, value, commit)
-    plant.load_events()
-    return {"value": value, "meter": result.meter, "bias": sensor.status().lab_bias}
-
-
-def withdraw_lab_result(plant: Plant, name: str, sampled_at: int, who: str) -> None:
-    with plant.recorder.writing() as store:
-        if not store.remove_lab_result(plant.config.sensors[name].target, sampled_at):
-            raise Conflict(f"no result of {name} was sampled at {iso(sampled_at)}")
-        store.audit.add(plant.audit(who, "lab withdrawn", name, {"sampled_at": iso(sampled_at)}))
-    plant.load_events()
-
-
 def withdraw_event(plant: Plant, number: int, who: str) -> None:
     with plant.recorder.writing() as store:
         if (event := store.events().get(number)) is None:
@@ -99,7 +75,7 @@ def set_outage(plant: Plant, tag: str, out_of_service: bool, who: str) -> None:
 
 def add_event(plant: Plant, event: MaintenanceEvent, who: str) -> None:
     """Store a recalibration or an exclusion."""
-    _check_span(plant, event.start, event.until)
+    plant.check_span(event.start, event.until)
     with plant.recorder.writing() as store:
         store.add_event(event)
         detail = {"start": iso(event.start), "end": iso(event.until)}
@@ -110,15 +86,8 @@ def add_event(plant: Plant, event: MaintenanceEvent, who: str) -> None:
 def exclude(plant: Plant, name: str, start: int, end: int, rebuild: bool, who: str) -> None:
     add_event(plant, MaintenanceEvent("exclusion", name, start, end), who)
     try:
-        if rebuild:
+        if rebuild and not plant.config.sensors[name].inferential:
             change_model(plant, name, "rebuild", None, who)
     except InputError as error:
         undo = "DELETE /v1/maintenance/<id> undoes the exclusion"
         raise Conflict(f"the period is excluded, but no rebuild can start: {error}; {undo}") from None
-
-
-def _check_span(plant: Plant, start: int, end: int) -> None:
-    if end < start:
-        raise InputError(f"the end, {iso(end)}, is before the start, {iso(start)}")
-    if end > plant.now() + plant.clock.skew:
-        raise InputError(f"{iso(end)} is in the future: the service's time is {iso(plant.now())}")

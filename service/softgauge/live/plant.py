@@ -3,22 +3,26 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from softgauge.config import Config
+from softgauge.engine.lab.results import LabResult, unseen
 from softgauge.engine.sensor import Sensor
 from softgauge.engine.training.trainer import Trainer
 from softgauge.forecast import Forecast
 from softgauge.live.clock import Clock, DataClock, WallClock
-from softgauge.live.recorder import Recorder
+from softgauge.live.lab_tags import LabTags
+from softgauge.live.recorder import Recorder, StorageFault
 from softgauge.live.sensor_runner import SensorRunner
 from softgauge.store import Store
 from softgauge.store.audit import Entry
 from softgauge.store.leaps import rewind
 from softgauge.store.retention import prune
 from softgauge.store.takeover import Takeover
+from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading, Series
-from softgauge_connectors.times import HOUR, LATEST
+from softgauge_connectors.times import HOUR, LATEST, iso
 
 
 class Plant:
@@ -49,9 +53,30 @@ class Plant:
         return self.runners[name].sensor(self.now() or None)
 
     def load_events(self) -> None:
-        """Tell every sensor of the stored maintenance events and lab results."""
+        """Tell every sensor of the stored maintenance events."""
         for runner in self.runners.values():
             runner.load_events(self.now() or None)
+
+    def check_span(self, start: int, end: int) -> None:
+        if end < start:
+            raise InputError(f"the end, {iso(end)}, is before the start, {iso(start)}")
+        if end > self.now() + self.clock.skew:
+            raise InputError(f"{iso(end)} is in the future: the service's time is {iso(self.now())}")
+
+    def add_lab_results(self, target: str, events: Sequence[LabResult], entry: Entry) -> None:
+        """Store results, corrections or withdrawals, and only then tell the target's sensors."""
+        with self.recorder.writing() as store:
+            store.add_lab_results(target, events)
+            store.audit.add(entry)
+        for runner in self.runners.values():
+            if runner.settings.target == target:
+                runner.add_lab_results(events)
+
+    def import_lab_results(self, target: str, results: Sequence[LabResult], source: str) -> None:
+        """Add what is news in a file or a tag."""
+        if results and (news := unseen(results, self.store.lab_results(target))):
+            detail = {"from": source, "results": len(news)}
+            self.add_lab_results(target, news, self.audit("softgauge", "lab import", target, detail))
 
     def audit(self, who: str, action: str, subject: str, detail: Mapping[str, object]) -> Entry:
         return Entry(self.now(), who, action, subject, dict(detail))
@@ -126,6 +151,8 @@ class Plant:
         if now < self._cycled_at:
             self.recorder.attempt("the database", lambda: self._keep_outages(now))
         self._cycled_at = now
+        with suppress(StorageFault):
+            self._lab_tags.take(self.recorder, self.import_lab_results)
         forecasts: list[Forecast] = []
         for name, runner in self.runners.items():
             if name in self.waiting:
@@ -169,6 +196,7 @@ class Plant:
             else SensorRunner(self.config, name, self.recorder, self._trainer)
             for name in self.config.sensors
         }
+        self._lab_tags = LabTags(self.config)
         self._users: dict[str, list[SensorRunner]] = defaultdict(list)
         for runner in self.runners.values():
             runner.config = self.config
@@ -179,5 +207,6 @@ class Plant:
     def _route(self, readings: Sequence[Reading]) -> None:
         for reading in readings:
             self.newest[reading.tag] = max(self.newest.get(reading.tag, 0), reading.time)
+            self._lab_tags.note(reading)
             for runner in self._users[reading.tag]:
                 runner.add(reading)

@@ -110,7 +110,10 @@ class Publisher:
 
 def _voided(record: Record, reason: Reason = Reason.EXPIRED) -> Record:
     document = orjson.loads(record.body)
-    blank: dict[str, object] = dict.fromkeys((*_NUMBERS, "lab_corrected")) | {"path": [], "members": {}}
+    blank: dict[str, object] = dict.fromkeys((*_NUMBERS, "lab_corrected", "estimate")) | {
+        "path": [],
+        "members": {},
+    }
     document |= {key: value for key, value in blank.items() if key in document}
     document |= {"quality": "bad", "reasons": [reason.format()]}
     return replace(

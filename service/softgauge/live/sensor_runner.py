@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from softgauge.config import Config
+from softgauge.engine.buffer import MEMORY
+from softgauge.engine.lab.results import LabResult
 from softgauge.engine.sensor import Sensor
 from softgauge.engine.status import SensorStatus
 from softgauge.engine.training.registry import JobRecord
@@ -129,6 +131,15 @@ class SensorRunner:
             if not self._recorder.fault:
                 self.open(now)
         self.status = self._sensor.status()
+
+    def add_lab_results(self, events: Sequence[LabResult]) -> None:
+        """Take events that have been stored. A sample from before the buffer needs the stored readings."""
+        for sensor in filter(None, (self._sensor, self._successor)):
+            sensor.add_lab_results(events)
+        if self._sensor:
+            self.status = self._sensor.status()
+            oldest = (self.status.closed_at or 0) - MEMORY * self.settings.period
+            self.outdated |= any(event.sampled_at < oldest for event in events)
 
     def save_if_due(self) -> None:
         """A checkpoint without a running job is preferred, since a restart from it repeats exactly."""

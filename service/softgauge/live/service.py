@@ -17,6 +17,7 @@ from softgauge.forecast import Forecast
 from softgauge.live.connections import build_outputs, build_sources, wiring
 from softgauge.live.edits import edits, needs_restart
 from softgauge.live.gauge import Gauge
+from softgauge.live.lab_folder import LabFolders
 from softgauge.live.plant import Plant
 from softgauge.live.publisher import QUEUE, Publisher
 from softgauge.live.sensor_runner import Stopping
@@ -114,6 +115,7 @@ class Service:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._keep_time())
             group.create_task(self._watch_expiry())
+            group.create_task(LabFolders(self.plant, self.call).run())
             self._group = group
             self._start_parts()
 

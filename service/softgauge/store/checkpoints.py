@@ -5,6 +5,7 @@ from functools import partial
 
 from softgauge.config import Config
 from softgauge.engine.buffer import MEMORY
+from softgauge.engine.lab.conditions import oldest_unknown
 from softgauge.engine.sensor import Sensor
 from softgauge.engine.status import Snapshot
 from softgauge.engine.training.trainer import Trainer
@@ -13,8 +14,10 @@ from softgauge.store.models import ModelFiles
 from softgauge.store.store import Store
 from softgauge.store.succession import fits, is_trained, succession_of, trained_for
 from softgauge.store.superseded import bring_back, supersede, superseded
+from softgauge_connectors.times import LATEST
 from softgauge_models.errors import DataError
 from softgauge_models.networks.network import Network
+from softgauge_models.state import State, part
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +44,7 @@ def load_sensor(
     set_back = None not in (now, closed_at) and closed_at > now  # type: ignore[operator]
     if now and closed_at is not None and not (set_back or to_rebuild):
         until = closed_at
-    sensor = _with_history(config, name, store, trainer, until)
+    sensor = _with_history(config, name, store, trainer, until, {} if to_rebuild else state)
     if metadata:
         sensor.restore(state, metadata, clock_set_back=set_back)
     numbers = (number for each in (files, *superseded(store.folder, name)) for number in each.versions())
@@ -70,8 +73,7 @@ def save_sensor(config: Config, sensor: Sensor, store: Store) -> None:
 
 
 def load_events(sensor: Sensor, store: Store) -> bool:
-    """Tell a sensor of the stored maintenance events and lab results. Say whether it must be loaded again."""
-    sensor.set_lab_results(store.lab_results(sensor.settings.target))
+    """Tell a sensor of the stored maintenance events. Say whether it must be loaded again."""
     return sensor.set_events(list(store.events().values()))
 
 
@@ -84,17 +86,23 @@ def load_network(files: ModelFiles, version: int) -> Network:
         raise DataError(f"{files.network(version)}: {error}") from None
 
 
-def _with_history(config: Config, name: str, store: Store, trainer: Trainer, until: int | None) -> Sensor:
-    """Read back as far as it takes to fill the buffer, which stops and gaps do not fill."""
+def _with_history(
+    config: Config, name: str, store: Store, trainer: Trainer, until: int | None, saved: State
+) -> Sensor:
+    """Read back as far as it takes to fill the buffer, which stops and gaps do not fill, and to reach the
+    laboratory's samples that the `saved` state does not know."""
     settings, archive = config.sensors[name], partial(load_network, ModelFiles(store.folder, name))
-    stored, span = store.readings.span(settings.target), 5 * MEMORY * settings.period // 4
+    stored = store.readings.span(settings.inputs[0] if settings.inferential else settings.target)
+    span, events = 5 * MEMORY * settings.period // 4, store.lab_results(settings.target)
+    unknown = oldest_unknown(settings, events, part(saved, "samples"), stored[0] if stored else LATEST)
     while True:
         sensor = Sensor(config, name, trainer, archive)
         load_events(sensor, store)
+        sensor.add_lab_results(events)
         if until is None:
             return sensor
-        after = min(until, stored[1] if stored else until) - span
-        whole = stored is None or after < stored[0]
+        after = min(min(until, stored[1] if stored else until) - span, unknown)
+        whole = stored is None or settings.inferential or after < stored[0]
         for tag in sensor.columns:
             sensor.add_series({tag: store.readings.series(tag, after - (config.tags[tag].max_age or 0))})
         sensor.load_history(until)

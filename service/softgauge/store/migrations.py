@@ -17,6 +17,16 @@ FORMAT = 2
 DATABASE_STEPS = {
     2: """
         ALTER TABLE forecasts RENAME COLUMN facts TO details;
+        CREATE TABLE lab_events (
+            id INTEGER PRIMARY KEY, tag TEXT NOT NULL, sampled_at INTEGER NOT NULL,
+            sampled_until INTEGER NOT NULL, known_at INTEGER NOT NULL, value REAL, confirmed INTEGER NOT NULL,
+            meter REAL
+        );
+        INSERT INTO lab_events
+            SELECT NULL, tag, sampled_at, sampled_until, sampled_until, value, 1, meter FROM lab;
+        DROP TABLE lab;
+        ALTER TABLE lab_events RENAME TO lab;
+        CREATE INDEX lab_by_tag ON lab (tag);
         CREATE TABLE imports (id INTEGER PRIMARY KEY AUTOINCREMENT, detail BLOB NOT NULL);
         CREATE TABLE imported (
             import INTEGER NOT NULL, tag INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,

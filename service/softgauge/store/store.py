@@ -1,7 +1,7 @@
 """The state folder as a whole, which one process at a time may write."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import astuple
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, Self
 import orjson
 from filelock import FileLock, Timeout
 
-from softgauge.engine.lab import LabResult
+from softgauge.engine.lab.results import LabResult
 from softgauge.maintenance import OPEN, MaintenanceEvent
 from softgauge.store.audit import Audit
 from softgauge.store.database import connect, error_for, transaction
@@ -87,15 +87,14 @@ class Store:
         self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, orjson.dumps(note)))
 
     def lab_results(self, tag: str) -> list[LabResult]:
-        query = "SELECT sampled_at, sampled_until, value, meter FROM lab WHERE tag = ? ORDER BY sampled_at"
-        return [LabResult(*row) for row in self._database.execute(query, (tag,))]
+        """Give every result, correction and withdrawal, in the order in which they came."""
+        columns = "sampled_at, sampled_until, known_at, value, confirmed, meter"
+        rows = self._database.execute(f"SELECT {columns} FROM lab WHERE tag = ? ORDER BY id", (tag,))
+        return [LabResult(*row[:4], bool(row[4]), row[5]) for row in rows]  # type: ignore[call-arg]
 
-    def add_lab_result(self, tag: str, result: LabResult) -> None:
-        self._database.execute("INSERT INTO lab VALUES (?, ?, ?, ?, ?)", (tag, *astuple(result)))
-
-    def remove_lab_result(self, tag: str, sampled_at: int) -> bool:
-        query = "DELETE FROM lab WHERE tag = ? AND sampled_at = ?"
-        return self._database.execute(query, (tag, sampled_at)).rowcount > 0
+    def add_lab_results(self, tag: str, events: Iterable[LabResult]) -> None:
+        rows = ((tag, *astuple(event)) for event in events)
+        self._database.executemany("INSERT INTO lab VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def events(self) -> dict[int, MaintenanceEvent]:
         query = "SELECT id, kind, subject, start, until FROM marks ORDER BY id"

@@ -62,7 +62,7 @@ class Predictions:
 
 
 def configured(split: Split) -> Recipe:
-    return Recipe(split.sensor.model, split.sensor.network, split.sensor.seed)
+    return Recipe(split.sensor.kind, split.sensor.network, split.sensor.seed)
 
 
 def evaluate(split: Split, recipe: Recipe) -> Predictions:

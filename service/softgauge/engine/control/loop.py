@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from softgauge_connectors.errors import InputError
 from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.control.advice import Advisor, Situation
 from softgauge_models.control.bias_correction import BiasCorrection
-from softgauge_models.control.response import Response
+from softgauge_models.control.response import Overrides, Response
 from softgauge_models.state import State
 
 FEEDFORWARD = 1.3
@@ -45,8 +45,17 @@ class AdviceBatch:
 class Loop:
     """A `table` has a column for each of `tags`, and `lookback - 1` rows before those asked about."""
 
-    def __init__(self, settings: ControlSettings, tags: tuple[str, ...], period: int, horizon: int) -> None:
-        self.settings, self._horizon = settings, horizon
+    def __init__(
+        self,
+        settings: ControlSettings,
+        tags: tuple[str, ...],
+        period: int,
+        horizon: int,
+        *,
+        metered: bool = True,
+    ) -> None:
+        """Unless it is `metered`, the target's column says only where there is a product."""
+        self.settings, self._horizon, self._metered = settings, horizon, metered
         self._columns = {tag: column for column, tag in enumerate(tags)}
         self._advisor = Advisor(*settings.limits, settings.max_move)
         self._use(ProcessModel(settings, tags, period, horizon, settings.limits))
@@ -82,6 +91,14 @@ class Loop:
         self._use(
             self._model.learn(table, learnable, np.isfinite(table[:, 0]) if measured is None else measured)
         )
+
+    @property
+    def given(self) -> Overrides:
+        return self._model.given
+
+    def adopt(self, response: Response | None, intervals: Floats, doubt: str) -> None:
+        """Take a response that was identified elsewhere."""
+        self._use(replace(self._model, response=response, intervals=intervals, doubt=doubt))
 
     @property
     def description(self) -> dict[str, Any]:
@@ -138,7 +155,7 @@ class Loop:
         limits = self._authority(table, count, witness)
         inputs = process.control.values(table, count).tolist()
         for i, row in enumerate(table[-count:].tolist()):
-            forecast = paths[i, step - 1] - effects[i][-1] if good[i] else math.nan
+            forecast = paths[i, step - 1] - effects[i][-1] if good[i] and self._metered else math.nan
             trim = self._correction.update(row[0] - effects[i][0], float(forecast))
             setpoint = self._read(row, settings.setpoint) - (bias[i] if settings.scale == "lab" else 0)
             believed = trim + aimed[i]

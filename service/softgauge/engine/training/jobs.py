@@ -92,7 +92,7 @@ def _train(
     split = int(learnable[-held_out])
     history = forecaster.history(rows[:split])
     network = train(
-        settings.model,
+        settings.kind,
         settings.network,
         history,
         settings.steps,

@@ -1,0 +1,1 @@
+"""Files of laboratory results, as a LIMS or a spreadsheet saved them."""
