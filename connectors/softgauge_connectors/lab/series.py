@@ -33,6 +33,11 @@ def plain(name: str) -> str:
     return fold(re.sub(r"[(\[][^)\]]*[)\]]\s*$|\s%$", "", fold(name)).replace("_", " "))
 
 
+def is_generic(heading: str) -> bool:
+    """Say whether a heading, such as `Result`, leaves open what its numbers are."""
+    return bool(_GENERIC.fullmatch(plain(heading)))
+
+
 @dataclass(frozen=True)
 class Columns:
     """A table's columns other than its times: the headings, and for each of text its cells."""
@@ -45,7 +50,7 @@ class Columns:
         """Give the column and the rows of the first of these series that is here, and the columns that chose
         those rows. With `unnamed`, a lone column headed `value` will do."""
         numbers = {plain(name): c for c, name in self.names.items() if c not in self.texts}
-        generic = next((c for name, c in numbers.items() if _GENERIC.fullmatch(name)), None)
+        generic = next((c for name, c in numbers.items() if is_generic(name)), None)
         cells = {c: np.array([plain(cell) for cell in column]) for c, column in self.texts.items()}
         for parts in (each for name in wanted for each in ([plain(name)], [*map(plain, name.split("."))])):
             column = numbers[parts.pop()] if parts[-1] in numbers else generic
@@ -84,7 +89,7 @@ class Columns:
         heads = dict.fromkeys(zip(*labels, strict=True)) or {(): None}
         numbers = [name for c, name in self.names.items() if c not in self.texts]
         return [
-            ".".join((*head, *([] if head and _GENERIC.fullmatch(plain(name)) else [name])))
+            ".".join((*head, *([] if head and is_generic(name) else [name])))
             for head in heads
             for name in numbers
         ]

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from softgauge.cli.files import Files, takes_files
+from softgauge.cli.files import Files, Lab, takes_files
 from softgauge.cli.inspecting import find_tag
 from softgauge.cli.servers import PASSWORD, Security, User, find_servers
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options, find_zone
+from softgauge_connectors.history.patterns import fold
 from softgauge_connectors.times import parse_duration, to_datetime
 
 if TYPE_CHECKING:
@@ -32,7 +33,11 @@ def init(
     inputs: Annotated[
         list[str] | None, typer.Option("--input", metavar="TAG", help="Use this input; may be repeated.")
     ] = None,
-    model: Annotated[Literal["emd-lstm", "de-lstm"] | None, typer.Option(help="The network.")] = None,
+    model: Annotated[
+        Literal["emd-lstm", "de-lstm", "inferential"] | None,
+        typer.Option(help="The network; inferential for a target with no meter."),
+    ] = None,
+    lab: Lab = None,
     horizon: Annotated[str | None, typer.Option(help="How far ahead, such as 16min.")] = None,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Take tags from this OPC UA server.")
@@ -49,9 +54,14 @@ def init(
         raise InputError("give history files, --server opc.tcp://HOST:PORT, or both")
     if not (timezone := files.options.timezone):
         raise InputError("give the plant's time zone, as --timezone Asia/Shanghai or --timezone UTC")
+    if (lab or model == "inferential") and not (lab and files.paths):
+        raise InputError(
+            "a sensor is proposed from laboratory results with both history files and --lab FILE"
+        )
     zone = find_zone(timezone)
     if out.exists():
         raise InputError(f"{out} is there already; remove it, or name another file with --out")
+    from softgauge.commissioning import lab_proposal
     from softgauge.commissioning.draft import Draft, write_config
     from softgauge.commissioning.proposal import guess_model, propose, trial_start
     from softgauge_connectors.history.reader import read_exports
@@ -60,7 +70,17 @@ def init(
     if files.paths:
         history = read_exports(files.paths, files.options)
         print(history.summary())
-        draft = propose(history.series, history.units, _target(target, history.series))
+        if lab:
+            column, samples = lab_proposal.read_samples(lab, files.lab_options, target)
+            target = target or column or "quality"
+            model = model or (None if fold(target) in map(fold, history.series) else "inferential")
+        if target and model == "inferential":
+            draft = lab_proposal.propose_inferential(history.series, history.units, target, samples)
+            start = lab_proposal.trial_start(samples, history.series)
+        else:
+            draft = propose(history.series, history.units, _target(target, history.series))
+            start = trial_start(history.series[draft.target], draft.period)
+        draft.lab = lab_proposal.lab_table(column, samples) if lab else {}
     if server:
         from softgauge.commissioning.server import attach_nodes, label_tags
 
@@ -78,8 +98,8 @@ def init(
     _say_what_was_written(out, draft)
     words = ["check", str(out)]
     if files.paths:
-        start = to_datetime(trial_start(history.series[draft.target], draft.period)).astimezone(zone)
-        trial = ["--from", f"{start:%Y-%m-%dT%H:%M:%S}".removesuffix(":00"), "--out", "backtest"]
+        trial = ["--from", f"{to_datetime(start).astimezone(zone):%Y-%m-%dT%H:%M:%S}".removesuffix(":00")]
+        trial += ["--out", "backtest", *(f"--lab={path}" for path in lab or ())]
         words = ["backtest", str(out), *files.arguments(), *trial]
     line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
     print(f"Read it through, then try it:\n  softgauge {line}")
@@ -110,7 +130,7 @@ def _list_tags(
 
 def _horizon(text: str | None, model: str, period: int) -> int:
     if text is None:
-        return max(_HORIZONS[model] * min(period, 60_000) // period, 1) * period
+        return max(_HORIZONS[model] * min(period, 60_000) // period, 1) * period if model in _HORIZONS else 0
     try:
         return parse_duration(text)
     except ValueError as error:
@@ -132,6 +152,10 @@ def _save(out: Path, text: str) -> None:
 
 def _say_what_was_written(out: Path, draft: "Draft") -> None:
     print(f"Wrote {out}: a sensor for {draft.target} from {', '.join(draft.inputs) or 'its own past'}.")
+    if delay := draft.lab.get("delay"):
+        print(
+            f"  The results have no reporting times, so each is taken to come after {delay}; set lab.delay."
+        )
     if draft.running:
         print("  The plant is taken to run while {} is above {:g}.".format(*draft.running))
     if draft.source and (lost := [label for label in draft.used if not draft.tags[label].node]):

@@ -38,7 +38,17 @@ def _check_service(config: Config) -> list[Finding]:
     except InputError as error:
         findings.append(Finding("fail", "tokens", str(error)))
     used = dict.fromkeys(tag for sensor in config.sensors for tag in config.columns(sensor))
-    if pushed := [tag for tag in used if config.tags[tag].source is None and tag not in config.gauges]:
+    sampled = {sensor.target for sensor in config.sensors.values() if sensor.inferential}
+    for name, sensor in config.sensors.items():
+        if (folder := sensor.lab.watch) and not folder.is_dir():
+            findings.append(
+                Finding("warn", f"sensors.{name}.lab.watch", f"{folder} is not a folder; make it")
+            )
+    if pushed := [
+        tag
+        for tag in used
+        if tag not in sampled and config.tags[tag].source is None and tag not in config.gauges
+    ]:
         mend = "push them to /v1/readings, or give each a source and a node"
         findings.append(Finding("warn", "tags", f"no source reads {', '.join(pushed)}; {mend}"))
     return findings

@@ -4,6 +4,8 @@ import numpy as np
 
 from softgauge.config import Config
 from softgauge.engine.intake.running import PAUSED, STOPPED
+from softgauge.engine.lab.model import READY
+from softgauge.engine.lab.results import standing
 from softgauge.engine.replay import checked_rows
 from softgauge.reasons import Reason
 from softgauge.store import Store
@@ -25,12 +27,13 @@ _MENDS = {
 
 
 def check_history(config: Config, name: str) -> list[Finding]:
-    columns, readings = config.columns(name), {}
+    settings, columns, readings, results = config.sensors[name], config.columns(name), {}, 0
     if (config.service.state_dir / DATABASE).exists():
         with Store(config.service.state_dir, write=False) as store:
             stored = set(store.readings.tags())
             names = {tag: was if (was := config.tags[tag].was) in stored else tag for tag in columns}
             readings = {tag: store.readings.series(name or tag) for tag, name in names.items()}
+            results = len(standing(store.lab_results(names[settings.target] or settings.target)))
     if not any(map(len, readings.values())):
         mend = "`softgauge import` some, or the sensor will warm up on what its sources give"
         return [Finding("warn", "history", f"none is stored; {mend}")]
@@ -39,14 +42,19 @@ def check_history(config: Config, name: str) -> list[Finding]:
     rows = "minutes" if period == 60_000 else f"rows of {format_duration(period)}"
     running = ~np.isin(block.state, (PAUSED, STOPPED))
     span = f"{iso(int(block.stamps[0]) * period)} to {iso(int(block.stamps[-1]) * period)}"
-    counts = f"{(~running).sum()} stopped, {block.learnable.sum()} fit to learn from"
+    counts = f"{(~running).sum()} stopped"
+    counts += "" if settings.inferential else f", {block.learnable.sum()} fit to learn from"
     summary = f"{len(block)} {rows}, {span}: {counts}"
     if running.mean() < 0.1:
         findings = [Finding("warn", "history", f"{summary}; check the conditions in running")]
     else:
         findings = [Finding("ok", "history", summary)]
     for column, tag in enumerate(columns):
-        if len(readings[tag]):
+        if settings.inferential and not column:
+            message = f"{results} laboratory results are stored"
+            few = f"{message}, and a good estimate needs {READY}; `softgauge import --lab` some"
+            findings.append(Finding("ok", tag, message) if results >= READY else Finding("warn", tag, few))
+        elif len(readings[tag]):
             findings += _rejections(tag, block.faults[running, column], rows)
         else:
             findings.append(Finding("warn", tag, "nothing is stored; check its column, and import again"))

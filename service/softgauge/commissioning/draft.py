@@ -35,6 +35,7 @@ class Draft:
     """A tag, and the value above which the plant runs."""
     perhaps_running: tuple[str, float] | None = None
     source: Mapping[str, object] | None = None
+    lab: dict[str, object] = field(default_factory=dict)
 
     @property
     def used(self) -> list[str]:
@@ -98,15 +99,21 @@ def _source(draft: Draft) -> Iterator[str]:
 
 def _sensor(draft: Draft, names: dict[str, str], model: str, horizon: int) -> Iterator[str]:
     yield f"[sensors.{_key(names[draft.target])}]"
-    yield _line("model", model, "emd-lstm was made for ash, and de-lstm for underflow")
+    inferential = model == "inferential"
+    networks = "emd-lstm was made for ash, and de-lstm for underflow"
+    yield _line("model", model, "estimated from the inputs and the laboratory" if inferential else networks)
     yield _line("target", names[draft.target])
     yield "inputs = [" if draft.inputs else "inputs = []  # tags that move before the target does help most"
     if draft.inputs:
         yield from (f"    {_value(names[label])},{_comment(why)}" for label, why in draft.inputs.items())
         yield "]"
     yield _line("period", format_duration(draft.period), "one forecast for each")
-    yield _line("horizon", format_duration(horizon), "how far ahead")
-    if draft.period > 60_000:
+    if horizon:
+        yield _line("horizon", format_duration(horizon), "how far ahead")
+    if draft.lab:
+        guessed = "the delay from sample to report is a guess" if "delay" in draft.lab else ""
+        yield _line("lab", draft.lab, guessed)
+    if draft.period > 60_000 and not inferential:
         yield _line(
             "fine_tune_every", format_duration(60 * draft.period), "60 rows, as an hour has of minutes"
         )

@@ -43,15 +43,16 @@ def propose(series: Mapping[str, Series], units: Mapping[str, str], target: str)
     # A tag that is mostly missing, or never moves, says nothing about the target.
     rows = {tag: row for tag, row in rows.items() if np.isnan(row).mean() < 0.5 and np.nanstd(row) > 0}
     rows.pop(target, None)
-    merit, stops = _running(rows, latest(meter, times))
+    merit, stops = find_running(rows, latest(meter, times))
     running = stops if merit > _SURE else None
     tags = {
-        tag: _describe(tag, each, units.get(tag, ""), period, tag == target) for tag, each in series.items()
+        tag: describe_tag(tag, each, units.get(tag, ""), period, tag == target)
+        for tag, each in series.items()
     }
     leads = find_leads({tag: series[tag] for tag in (target, *rows)}, target)
     inputs = {lead.tag: format_lead(lead) for lead in sorted(leads, key=lambda lead: lead.by < 0)}
     levels = latest(working(meter), times)
-    links = {tag: _correlation(row, levels) for tag, row in rows.items() if not running or tag != running[0]}
+    links = {tag: correlation(row, levels) for tag, row in rows.items() if not running or tag != running[0]}
     for tag in sorted(links, key=lambda tag: -abs(links[tag])):
         inputs.setdefault(tag, f"no clear lead; levels correlate at {links[tag]:+.2f}")
     return Draft(tags, target, dict(list(inputs.items())[:_MOST_INPUTS]), period, running, stops)
@@ -63,27 +64,27 @@ def trial_start(meter: Series, period: int) -> int:
     return int(rows[-min(len(rows) // 4 + 1, _TRIAL_ROWS)]) * period
 
 
-def _correlation(one: Floats, other: Floats) -> float:
+def correlation(one: Floats, other: Floats) -> float:
     both = ~np.isnan(one + other)
     if both.sum() < 3 or not (np.ptp(one[both]) and np.ptp(other[both])):
         return 0.0
     return float(np.corrcoef(one[both], other[both])[0, 1])
 
 
-def _running(rows: dict[str, Floats], target: Floats) -> tuple[float, tuple[str, float] | None]:
+def find_running(rows: dict[str, Floats], target: Floats) -> tuple[float, tuple[str, float] | None]:
     """Find a tag that drops to zero at times, and whose zeros go with a target that has dropped too."""
     best, most = None, 0.0
     for tag, row in rows.items():
         known = ~np.isnan(row)
         idle = at_zero(row[known])
         if 0.002 < idle.mean() < 0.6 and (usual := float(np.median(row[known][~idle]))) > 0:
-            merit = -_correlation(idle.astype(float), target[known]) + 0.15 * bool(_THROUGHPUT.search(tag))
+            merit = -correlation(idle.astype(float), target[known]) + 0.15 * bool(_THROUGHPUT.search(tag))
             if merit > most:
                 best, most = (tag, float(f"{usual / 10:.1g}")), merit
     return most, best
 
 
-def _describe(label: str, series: Series, unit: str, period: int, is_target: bool) -> DraftTag:
+def describe_tag(label: str, series: Series, unit: str, period: int, is_target: bool) -> DraftTag:
     """An input's range takes in its stops. The target's leaves out the lowest readings, as dropouts."""
     if not unit and (bracketed := re.search(rf"[(\[]({UNIT_PATTERN})[)\]]", label)):
         unit = bracketed[1]
