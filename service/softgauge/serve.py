@@ -15,7 +15,7 @@ from typing import Any
 import uvicorn
 
 from softgauge.api.app import build_app
-from softgauge.api.listener import Listener, bind
+from softgauge.api.listener import IDLE_SECONDS, Listener, bind
 from softgauge.api.reloading import Reloader, tls_context
 from softgauge.api.tokens import Tokens
 from softgauge.config import Config
@@ -86,7 +86,7 @@ class _Server(uvicorn.Server):
                 server_header=False,
                 lifespan="off",
                 ws="none",
-                timeout_keep_alive=130,  # longer than two polls of a one-minute sensor
+                timeout_keep_alive=IDLE_SECONDS,
                 timeout_graceful_shutdown=5,
             )
         )

@@ -196,7 +196,7 @@ def test_a_rename_keeps_the_pin_and_the_bias_and_so_does_putting_it_back(pinned)
 
 def test_a_was_that_comes_late_joins_what_both_names_hold(path):
     rename_tag(path, was=False)
-    assert "warn tags.clean_ash nothing in the config claims its readings, 1 lab results" in said(path)
+    assert "warn tags.clean_ash nothing in the config claims its readings, lab results (1)" in said(path)
     with running(path) as plant:
         assert feed(plant, 1440, 1443, names=RENAMED)[-1].model_version == 0
         plant.reconfigure(edit(path, "product_ash = {", 'product_ash = { was = "clean_ash",'), "me")

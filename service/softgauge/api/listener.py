@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -24,6 +24,8 @@ HEAD_SECONDS = 15.0
 """For the TLS handshake and a request's line and headers, and for a stranger's body too."""
 STALL_SECONDS = 60.0
 """For the next part of a body, and for a client to read on."""
+IDLE_SECONDS = 130
+"""Between requests: longer than two polls of a one-minute sensor."""
 MAX_HEAD = 2**16
 _NEVER = float("inf")
 
@@ -86,26 +88,38 @@ class Listener:
                 await asyncio.sleep(0)  # so that a flood holds up nothing else
 
     async def enforce_deadlines(self) -> None:
-        """Run until cancelled."""
+        """Run until cancelled. Looking at every connection once a second costs a poll nothing."""
         while True:
             await asyncio.sleep(1)
             now = time.monotonic()
             for connection in [*self.strangers, *self.known]:
-                if now > min(connection.read_by, connection.write_by):
+                if connection.overdue(now, known=self._knows(connection)):
                     connection.drop()
 
     def end_forbidden_streams(self) -> None:
         """End each stream whose token is no longer good."""
-        for connection in list(self.known):
-            if connection.scope.get("path") == "/v1/stream" and not self.may_read(connection.scope):  # type: ignore[arg-type]
+        for connection in [*self.strangers, *self.known]:
+            if (
+                (request := connection.request)
+                and request["path"] == "/v1/stream"
+                and not self.may_read(request)
+            ):
                 connection.drop()
+
+    def _knows(self, connection: "_Connection") -> bool:
+        if connection in self.strangers and (request := connection.request) and self.may_read(request):
+            self.known[connection] = self.strangers.pop(connection)
+        return connection in self.known
 
     def _make_room(self) -> None:
         """A few strangers are spared, since every client is one until its first request has come."""
         self._warn(f"{self.limit} HTTP connections are open, which is the limit; idle ones are being closed")
-        idle = (each for each in self.known if each.idle_since < _NEVER)
-        oldest = None if 8 * len(self.strangers) > self.limit else min(idle, key=_idle_since, default=None)
-        (oldest or next(iter(self.strangers), None) or next(reversed(self.known))).drop()
+        while (victim := next(iter(self.strangers), None)) and self._knows(victim):
+            pass
+        if 8 * len(self.strangers) <= self.limit:
+            idle = (each for each in self.known if each.cycle.response_complete)
+            victim = min(idle, key=lambda each: each.since, default=victim)
+        (victim or next(reversed(self.known))).drop()
 
     def _warn(self, message: str) -> None:
         if (now := time.monotonic()) > self._warned_at + 600:
@@ -117,10 +131,15 @@ class _Connection(HttpToolsProtocol):
     def __init__(self, listener: Listener, **uvicorn: Any) -> None:
         super().__init__(**uvicorn)
         self._listener = listener
-        self.read_by, self.write_by, self.idle_since = time.monotonic() + HEAD_SECONDS, _NEVER, _NEVER
-        self._head: int | None = 0
-        """The bytes so far of the request's head, while that is being read."""
-        self._in_body = False
+        self.since = time.monotonic()
+        """When it was last seen to have moved on."""
+        self._stage, self._cycle = ("head", 0), self.cycle
+        self._head = self._received = 0
+
+    @property
+    def request(self) -> Scope | None:
+        """The last one whose head is whole."""
+        return cast(Scope, self.cycle.scope) if self.cycle else None
 
     def open(self, client: socket.socket) -> None:
         async def connect() -> None:
@@ -148,51 +167,31 @@ class _Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if not self._in_body:
-            self._expect_head()
-        elif self in self._listener.known:
-            self.read_by = time.monotonic() + STALL_SECONDS
-        if self._head is not None:
-            self._head += len(data)
         super().data_received(data)
-        if (self._head or 0) > MAX_HEAD:
+        self._received += len(data)
+        self._head = 0 if self.cycle and self.cycle.scope is self.scope else self._head + len(data)
+        if self._head > MAX_HEAD:
             self.drop()
 
-    def on_message_begin(self) -> None:
-        self._expect_head()
-        super().on_message_begin()
-
-    def on_headers_complete(self) -> None:
-        listener, self._head, self._in_body, self.idle_since = self._listener, None, True, _NEVER
-        if self in listener.strangers and listener.may_read(self.scope):  # type: ignore[arg-type]
-            listener.known[self] = listener.strangers.pop(self)
-        if self in listener.known:
-            self.read_by = time.monotonic() + STALL_SECONDS
-        super().on_headers_complete()
-
-    def on_message_complete(self) -> None:
-        self._head, self._in_body, self.read_by = 0, False, _NEVER
-        super().on_message_complete()
-
-    def on_response_complete(self) -> None:
-        self.idle_since = time.monotonic()
-        super().on_response_complete()
-
-    def pause_writing(self) -> None:
-        self.write_by = time.monotonic() + STALL_SECONDS
-        super().pause_writing()
-
-    def resume_writing(self) -> None:
-        self.write_by = _NEVER
-        super().resume_writing()
-
-    def _expect_head(self) -> None:
-        self.read_by = min(self.read_by, time.monotonic() + HEAD_SECONDS)
+    def overdue(self, now: float, *, known: bool) -> bool:
+        """Say whether it has stayed at one stage of one request for longer than that may take."""
+        cycle = self.cycle
+        if not cycle or cycle.scope is not self.scope:
+            stage, allowed = ("head", 0), HEAD_SECONDS
+        elif unsent := self.transport.get_write_buffer_size():
+            stage, allowed = ("unread", unsent), STALL_SECONDS
+        elif cycle.response_complete:
+            stage, allowed = ("idle", 0), IDLE_SECONDS
+        elif cycle.more_body:
+            stage, allowed = (
+                (("body", self._received), STALL_SECONDS) if known else (("body", 0), HEAD_SECONDS)
+            )
+        else:
+            stage, allowed = ("answer", 0), _NEVER
+        if stage != self._stage or cycle is not self._cycle:
+            self._stage, self._cycle, self.since = stage, cycle, now
+        return now - self.since > allowed
 
     def _forget(self) -> None:
         self._listener.strangers.pop(self, None)
         self._listener.known.pop(self, None)
-
-
-def _idle_since(connection: _Connection) -> float:
-    return connection.idle_since

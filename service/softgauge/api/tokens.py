@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from functools import lru_cache
 from typing import Annotated, Any, get_args
 
 from fastapi import Depends, HTTPException, Request
@@ -89,9 +90,14 @@ class Tokens:
 def _is_local(request: Message) -> bool:
     """A web page reaches loopback under its own host name, and a proxy says whom it speaks for."""
     for name, value in request["headers"]:
-        if not _LOCAL_HOST.fullmatch(value) if name == b"host" else name.startswith(_FORWARDING):
+        if not _local_host(value) if name == b"host" else name.startswith(_FORWARDING):
             return False
     return True
+
+
+@lru_cache(maxsize=16)
+def _local_host(host: bytes) -> bool:
+    return bool(_LOCAL_HOST.fullmatch(host))
 
 
 def _digest(secret: str) -> bytes:

@@ -82,15 +82,17 @@ def _tolerance(ours: Series, theirs: Series) -> Floats:
 
 
 def _misfits(ours: Series, theirs: Series) -> Floats:
-    """Give each offset's mean difference over the signal's spread, up to 1; NaN with no overlap."""
+    """Give each offset's capped differences, over those that a constant leaves; NaN with no overlap."""
     rows = slice(None, None, -(-len(theirs) // _SAMPLE))
     misfits = np.full(len(_OFFSETS), np.nan)
     for place, stored in enumerate(_nearest(ours, theirs.time[rows] + _OFFSETS[:, None])):
         paired = np.isfinite(stored)
         values = theirs.value[rows][paired]
         if len(values) >= _FEWEST and np.ptp(values):
-            spread = np.abs(values - np.median(values)).mean()
-            misfits[place] = np.minimum(np.abs(stored[paired] - values) / spread, 1).mean()
+            spreads = np.abs(values - np.median(values))
+            cap = spreads.mean()
+            misfit = np.minimum(np.abs(stored[paired] - values), cap).sum() / np.minimum(spreads, cap).sum()
+            misfits[place] = misfit
     return misfits
 
 

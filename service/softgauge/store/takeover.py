@@ -138,11 +138,11 @@ class Takeover:
             mend = f'if it was renamed, give the new one was = "{name}"; else run `softgauge settle`'
             if kind == "tags":
                 held = "it is out of service" if any(event.until == OPEN for event in mine) else ""
-                what = f"readings, {len(self._store.lab_results(name))} lab results and {len(mine)} marks"
+                what = f"readings, lab results ({len(self._store.lab_results(name))}) and marks ({len(mine)})"
             else:
                 version = ModelFiles(self._store.folder, name).pinned()
                 held = f"version {version} is pinned" if version else ""
-                what = f"models, forecasts and {len(mine)} exclusions"
+                what = f"models, forecasts and exclusions ({len(mine)})"
             if held:
                 yield Finding("fail", f"{kind}.{name}", f"{held}, but it is not in the config; {mend}")
             elif name not in self._names[kind]["settled"]:
