@@ -23,19 +23,19 @@ _STYLES = {
 
 
 def operators() -> Dashboard:
-    publisher = _publisher("operators", "now-3h", "now+1h")
+    dashboard = _dashboard("operators", "now-3h", "now+1h")
     for name, model in (("ash", "emd-lstm"), ("underflow", "de-lstm")):
         sensor = f'sensor="${name}"'
-        publisher.with_variable(variable(name, "sensor", f'{{model="{model}"}}', shown=True))
+        dashboard.with_variable(variable(name, "sensor", f'{{model="{model}"}}', shown=True))
         for label in ("step", "horizon", "unit"):
-            publisher.with_variable(variable(f"{name}_{label}", label, f"{{{sensor}}}", shown=False))
-        _add_sensor(publisher, name, sensor)
-    return publisher
+            dashboard.with_variable(variable(f"{name}_{label}", label, f"{{{sensor}}}", shown=False))
+        _add_sensor(dashboard, name, sensor)
+    return dashboard
 
 
 def engineers() -> Dashboard:
-    publisher, chosen = _publisher("engineers", "now-24h", "now"), 'sensor=~"$sensor"'
-    publisher.with_variable(variable("sensor", "sensor", "", shown=True).multi(True))
+    dashboard, chosen = _dashboard("engineers", "now-24h", "now"), 'sensor=~"$sensor"'
+    dashboard.with_variable(variable("sensor", "sensor", "", shown=True).multi(True))
 
     def each(metric: str) -> dict[str, str]:
         return {"{{sensor}}": f"softgauge_{metric}{{{chosen}}}"}
@@ -43,6 +43,10 @@ def engineers() -> Dashboard:
     errors = each("error") | {"{{sensor}}, last value": f"softgauge_last_value_error{{{chosen}}}"}
     jobs = f"sum by (outcome) (round(increase(softgauge_training_jobs_total{{{chosen}}}[6h])))"
     shares = {"{{sensor}} {{member}}": f"softgauge_member_weight_ratio{{{chosen}}}"}
+    tolerances = {
+        f"{{{{sensor}}}}, {side} limit": f"{sign}softgauge_smallest_fault{{{chosen}}}"
+        for side, sign in (("high", ""), ("low", "-"))
+    }
     links = {
         "source {{source}}": "softgauge_source_connected",
         "output {{output}}": "softgauge_output_connected",
@@ -65,6 +69,11 @@ def engineers() -> Dashboard:
             trend("Each member's share", 6, shares, "percentunit"),
             trend("Model version", 6, each("model_version")),
             trend("Training jobs in six hours", 6, {"{{outcome}}": jobs}),
+        ],
+        "Instruments": [
+            trend("Why a sensor is not good", 8, {"{{sensor}} {{reason}} {{tag}}": f"softgauge_reason{{{chosen}}}"}),
+            trend("Reading less what the inputs give", 8, each("residual") | tolerances),
+            trend("Why there is no advice", 8, {"{{sensor}} {{reason}}": f"softgauge_advice_withheld{{{chosen}}}"}),
         ],
         "Connections": [
             trend("Connected", 8, links, "bool_yes_no"),
@@ -90,10 +99,10 @@ def engineers() -> Dashboard:
         ],
     }
     for title, panels in rows.items():
-        publisher.with_row(Row(title))
+        dashboard.with_row(Row(title))
         for panel in panels:
-            publisher.with_panel(panel)
-    return publisher
+            dashboard.with_panel(panel)
+    return dashboard
 
 
 def files() -> dict[Path, str]:
@@ -104,7 +113,7 @@ def files() -> dict[Path, str]:
     }
 
 
-def _publisher(readers: str, start: str, end: str) -> Dashboard:
+def _dashboard(readers: str, start: str, end: str) -> Dashboard:
     return (
         Dashboard(f"softgauge for {readers}")
         .uid(f"softgauge-{readers}")
@@ -116,7 +125,7 @@ def _publisher(readers: str, start: str, end: str) -> Dashboard:
     )
 
 
-def _add_sensor(publisher: Dashboard, name: str, sensor: str) -> None:
+def _add_sensor(dashboard: Dashboard, name: str, sensor: str) -> None:
     at_horizon, shift = f'{{{sensor}, step="${name}_step"}}', f" offset ${name}_horizon"
     stopped = f'label_replace(softgauge_stopped{{{sensor}}} == 1, "quality", "stopped", "", "")'
     quality = f"{stopped} or on (sensor) softgauge_quality{{{sensor}}} == 1"
@@ -131,16 +140,17 @@ def _add_sensor(publisher: Dashboard, name: str, sensor: str) -> None:
         "Low limit": f"last_over_time(softgauge_spec_low{{{sensor}}}[2h])",
     }
     panels = (
-        figure(f"In ${name}_horizon (${name}_unit)", 5, f"softgauge_forecast{at_horizon}"),
-        figure(f"Measured now (${name}_unit)", 5, f"softgauge_measured{{{sensor}}}"),
-        figure("Advice", 5, f"softgauge_advice{{{sensor}}}", absent="Hold"),
-        words("Quality", 4, "{{quality}}", quality, {"uncertain": "#f2b418", "bad": "#8a2ba8"}),
-        words("Reasons", 5, "{{reason}} {{tag}}", reasons),
+        figure(f"In ${name}_horizon (${name}_unit)", 4, f"softgauge_forecast{at_horizon}"),
+        figure(f"Measured now (${name}_unit)", 4, f"softgauge_measured{{{sensor}}}"),
+        figure("Advice", 3, f"softgauge_advice{{{sensor}}}", absent="Hold"),
+        figure("Input when last trusted", 4, f"softgauge_last_trusted_input{{{sensor}}}", absent="No doubt"),
+        words("Quality", 3, "{{quality}}", quality, {"uncertain": "#f2b418", "bad": "#8a2ba8"}),
+        words("Reasons", 6, "{{reason}} {{tag}}", reasons),
         trend("Each forecast at the time that it is for", 24, lines, styles=_STYLES).height(10),
     )
-    publisher.with_row(Row(f"${name}"))
+    dashboard.with_row(Row(f"${name}"))
     for panel in panels:
-        publisher.with_panel(panel)
+        dashboard.with_panel(panel)
 
 
 def _no_further(selector: str, shift: str = "") -> str:

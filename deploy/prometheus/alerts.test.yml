@@ -19,6 +19,25 @@ tests:
             exp_annotations: { summary: "ash has no fresh reading of its target, though the plant is running." }
       - { eval_time: 60m, alertname: SoftgaugeNoForecast }
 
+  - name: a doubted meter is raised at once, and a passing hold only if it lasts
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_reason{sensor="ash", reason="jump", tag="raw_ash"}', values: 1x20 stale }
+      - { series: 'softgauge_reason{sensor="ash", reason="inconsistent", tag="clean_ash"}', values: _x21 1x20 }
+    alert_rule_test:
+      - { eval_time: 8m, alertname: SoftgaugeLoopHeld }
+      - { eval_time: 20m, alertname: SoftgaugeMeterDoubted }
+      - eval_time: 12m
+        alertname: SoftgaugeLoopHeld
+        exp_alerts:
+          - exp_labels: { sensor: ash, severity: warning }
+            exp_annotations: { summary: "ash is held by an instrument or a change that it doubts. The page says why." }
+      - eval_time: 22m
+        alertname: SoftgaugeMeterDoubted
+        exp_alerts:
+          - exp_labels: { sensor: ash, tag: clean_ash, severity: critical }
+            exp_annotations: { summary: "clean_ash and the inputs of ash disagree. There is no advice: take a sample." }
+
   - name: a stop and the empty belt after it raise nothing but the limit alerts
     interval: 1m
     input_series:

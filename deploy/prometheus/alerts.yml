@@ -32,6 +32,25 @@ groups:
         annotations:
           summary: "{{ $labels.sensor }} gives no forecast. The page says why."
 
+      - alert: SoftgaugeMeterDoubted
+        expr: max without (reason) (softgauge_reason{reason=~"inconsistent|unanswered"})
+        keep_firing_for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.tag }} and the inputs of {{ $labels.sensor }} disagree. There is no advice: take a sample."
+
+      - alert: SoftgaugeLoopHeld
+        expr: |
+          max without (reason, tag) (
+            softgauge_reason{reason=~"jump|frozen|interval_missing"}
+            or softgauge_advice_withheld{reason="not_following"}
+          )
+        for: 10m
+        keep_firing_for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.sensor }} is held by an instrument or a change that it doubts. The page says why."
+
       - alert: SoftgaugeLowSkill
         expr: softgauge_skill_ratio < 0 and softgauge_scored_forecasts >= 240
         for: 1h

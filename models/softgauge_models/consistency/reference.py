@@ -77,24 +77,23 @@ class Reference:
         off_target = max(0.0, least - self.tolerance / 2, -most - self.tolerance / 2)
         return self.tolerance + NEW_GROUND * beyond + OFF_TARGET * off_target
 
-    def stored(self, tags: tuple[str, ...]) -> dict[str, Any]:
-        """Give JSON. Terms are kept by their tags, since an edit of the config can move columns."""
-        terms = {
-            tags[term.column]: {
+    def stored(self) -> dict[str, Any]:
+        terms = [
+            {
+                "column": term.column,
                 "response": (term.response.gain, term.response.dead_time, term.response.lag),
                 "centre": term.centre,
                 "coupling": term.coupling,
             }
             for term in self.terms
-        }
+        ]
         numbers = {"level": self.level, "control_centre": self.control_centre, "tolerance": self.tolerance}
         return numbers | {"terms": terms, "disturbances": self.disturbances}
 
     @classmethod
-    def restored(cls, saved: dict[str, Any], tags: tuple[str, ...]) -> Self:
+    def restored(cls, saved: dict[str, Any]) -> Self:
         terms = tuple(
-            Term(tags.index(tag), Response(*t["response"]), t["centre"], t["coupling"])
-            for tag, t in saved["terms"].items()
+            Term(t["column"], Response(*t["response"]), t["centre"], t["coupling"]) for t in saved["terms"]
         )
         low, high = saved["disturbances"]
         return cls(terms, saved["level"], saved["control_centre"], saved["tolerance"], (low, high))

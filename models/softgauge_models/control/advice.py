@@ -62,6 +62,8 @@ class Advisor:
         self._offset = 0.0
         """How far the gauge reads above the setpoint that holds it there."""
         self._noise = self._reading = self._change = 0.0
+        self._confirmed = 0.0
+        """The offset when the input was last seen to follow its setpoint in the DCS."""
         self._resting = 0
         """Rows for which the input has stood away from its setpoint."""
 
@@ -76,11 +78,11 @@ class Advisor:
 
     def state(self) -> State:
         scalars = np.array([getattr(self, name) for name in _SCALARS])
-        return {"levels": np.array(self._levels), "scalars": scalars, "resting": np.array([self._resting])}
+        return {"levels": np.array(self._levels), "scalars": scalars, "following": np.array([self._resting, self._confirmed])}
 
     def restore(self, state: State) -> None:
         self._levels = deque(state["levels"].tolist(), maxlen=_WINDOW)
-        self._resting = int(state["resting"][0])
+        self._resting, self._confirmed = int(state["following"][0]), float(state["following"][1])
         for name, value in zip(_SCALARS, state["scalars"].tolist(), strict=True):
             setattr(self, name, value)
 
@@ -92,7 +94,7 @@ class Advisor:
         move = self.max_move
         in_use = not (now.manual or abs(now.setpoint - self._last) > _TAKEN_OVER * move)
         if math.isnan(self._offset):
-            self._offset = 0.0 if math.isnan(now.setpoint) else level - now.setpoint
+            self._offset = self._confirmed = 0.0 if math.isnan(now.setpoint) else level - now.setpoint
         away = abs(level - self._offset - now.setpoint) > max(_UNCONFIRMED * move, 3 * self._noise)
         self._resting = self._resting + 1 if away and not (motion or now.manual) else 0
         self._track_offset(now, level, motion, in_use)
@@ -154,7 +156,7 @@ class Advisor:
         if math.isnan(self._commanded):
             self._commanded = command
             if known and not self._offset:
-                self._offset = level - command
+                self._offset = self._confirmed = level - command
         self._commanded += _VALVE_RATE * (command - self._commanded)
         gap = level - self._commanded - self._offset
         if known and not in_use:
@@ -165,8 +167,10 @@ class Advisor:
             self._offset += gap / 3
         elif motion:
             self._offset += _clip(gap, -self.max_move, self.max_move) / _OFFSET_ROWS
-        elif abs(gap) > _UNCONFIRMED * self.max_move:
-            self._offset *= 1 - 1 / _WINDOW  # the input does not follow, so nothing confirms an offset
+        elif abs(gap) > _UNCONFIRMED * self.max_move:  # the input does not follow, so nothing confirms more
+            self._offset += (self._confirmed - self._offset) / _WINDOW
+        if known and (not in_use or abs(motion) > self.max_move / 2):
+            self._confirmed = self._offset
 
 
 def _clip(value: float, low: float, high: float) -> float:

@@ -17,6 +17,10 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import parse_duration
 
 Seed = Annotated[int, typer.Option(min=0, help="Another seed gives other coal, feed and noise.")]
+Faults = Annotated[
+    list[str] | None,
+    typer.Option("--fault", metavar="TAG=FAULT", help='An instrument that lies from the start, as "clean_ash=step -1".'),
+]
 
 
 def demo(
@@ -31,6 +35,7 @@ def demo(
         typer.Option(metavar="DIR", help="Keep the config and state here, not in a temporary folder."),
     ] = None,
     seed: Seed = 0,
+    faults: Faults = None,
 ) -> None:
     """Run a simulated washery and thickener on an OPC UA server, with the service on top."""
     print("Simulating four days of history and loading the service...", flush=True)
@@ -42,7 +47,7 @@ def demo(
         from softgauge import serve as server
 
         start_logging()
-        simulation = Simulation(url, PERIOD, seed)
+        simulation = Simulation(url, PERIOD, seed, faults or ())
         simulation.store_history(config)
         wildcard = config.service.host in ("0.0.0.0", "::")
         page = f"http://127.0.0.1:{config.service.port}" if wildcard else f"http://{listen}"
@@ -74,6 +79,7 @@ def simulate(
         Path | None, typer.Option(metavar="CSV", help="Write the plants' last four days here, for import.")
     ] = None,
     seed: Seed = 0,
+    faults: Faults = None,
 ) -> None:
     """Run only the simulated plants, on an OPC UA server that has no security."""
     from softgauge.simulator.demo import Simulation
@@ -87,7 +93,7 @@ def simulate(
         raise InputError(str(error)) from None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        simulation = Simulation(url, millis, seed)
+        simulation = Simulation(url, millis, seed, faults or ())
         if history:
             simulation.write_history(history)
         print(f"Serving the washery and the thickener on {url}. Ctrl-C stops.", flush=True)

@@ -5,14 +5,16 @@ import csv
 import json
 import logging
 import threading
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from softgauge_connectors.settings import suggest
 from softgauge.config import Config, load_config
 from softgauge.examples.follow_advice import follow
-from softgauge.simulator import Thickener, Washery, as_series, operate
+from softgauge.simulator import Fault, Thickener, Washery, as_series, operate
 from softgauge.simulator.server import serve_plants
 from softgauge.store import Store
 from softgauge_connectors.errors import InputError
@@ -27,10 +29,16 @@ PAST = 4 * 1440 + 180
 class Simulation:
     """The plants on an OPC UA server, in a thread that ends with the process."""
 
-    def __init__(self, url: str, period: int, seed: int) -> None:
+    def __init__(self, url: str, period: int, seed: int, faults: Sequence[str] = ()) -> None:
+        """Each of `faults`, such as `clean_ash=step -1`, begins where the past ends."""
         self._url, self._period = url, period
         self._plants = Washery(seed), Thickener(seed)
         past = {tag: values for plant in self._plants for tag, values in operate(plant, PAST).items()}
+        plants = {tag: plant for plant in self._plants for tag in plant.noise}
+        for tag, _, text in (fault.partition("=") for fault in faults):
+            if tag not in plants:
+                raise InputError(f"--fault: there is no instrument {tag!r}; {suggest(tag, plants)}")
+            plants[tag].faults[tag] = Fault.parse(text)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="simulator", daemon=True).start()
         logging.getLogger("asyncua").setLevel(logging.ERROR)

@@ -81,7 +81,7 @@ def _name_the_members(state: State, metadata: dict[str, Any]) -> State:
     for old, new in keys.items():
         for owner, array in zip((*places, "blend"), np.moveaxis(blend[old], -1, 0), strict=False):
             upgraded[f"ensemble/{owner}/{new}"] = np.atleast_1d(array)
-    return upgraded | ({"loop/resting": np.zeros(1, np.int64)} if "loop/scalars" in state else {})
+    return upgraded | ({"loop/following": np.zeros(2)} if "loop/scalars" in state else {})
 
 
 _CHECKPOINT_STEPS: dict[int, Callable[[State, dict[str, Any]], State]] = {2: _name_the_members}

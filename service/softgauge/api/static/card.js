@@ -101,11 +101,14 @@ export class Card {
     return side && `${side} ${this.sensor.unit}`;
   }
 
-  #advise({ advice, advice_withheld: withheld, inputs }) {
+  #advise({ advice, advice_withheld: withheld, inputs, last_trusted: trusted }) {
     const { input } = this.sensor.control, at = inputs?.[input];
     const notes = advice
       ? [at != null && `Now ${number(at)}`, advice.limited && "held back by a limit"]
-      : [plant.advice_withheld[withheld]];
+      : [
+          plant.advice_withheld[withheld],
+          trusted && `${input} was ${number(trusted.value)} when all was last trusted, ${moment(Date.parse(trusted.time))}`,
+        ];
     this.#say(".advice dt", `Advised ${input}`);
     this.#say(".advice strong", advice ? number(advice.value) : plant.connected ? "Hold" : NOTHING);
     this.#say(".advice span", advice ? plant.units[input] : "");

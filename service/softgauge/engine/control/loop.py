@@ -17,7 +17,7 @@ from softgauge_models.control.bias_correction import BiasCorrection
 from softgauge_models.control.response import Overrides, Response
 from softgauge_models.state import State
 
-FEEDFORWARD = 1.3
+FEEDFORWARD = 1.55
 """Advice acts on a change that the meter has yet to show up to this many allowances, and on the rest once it
 has. Less would slow the answer to a real change of feed, and more would let a lying input do more harm."""
 _LEVEL_ROWS = 3

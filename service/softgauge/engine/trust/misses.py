@@ -6,10 +6,10 @@ from softgauge_models.arrays import Bools, Floats, kernel
 from softgauge_models.ensemble import EnsembleForecast
 from softgauge_models.state import State, copy_into
 
-EXCESS, WORST, ALARM = 1.75, 4.0, 3.0
+EXCESS, WORST, ALARM = 2.0, 4.0, 4.0
 """A CUSUM of each miss, in half-widths of its interval, less the first and up to the second. The last is its
 limit, which one wild reading cannot reach. One reading in ten misses by design, and seldom by so much."""
-HOLDS = 3
+HOLDS = 2
 """Readings in a row inside their interval that end the alarm."""
 
 _SUM, _INSIDE, _ALARMED = range(3)

@@ -147,7 +147,7 @@ class Watch:
             words = (
                 f"The inputs explain too little of {target} to expose a fault of its meter; only samples can."
             )
-            return {"smallest_fault": None, "inputs": [], "summary": words}
+            return {"smallest_fault": None, "inputs": [], "residual": None, "summary": words}
         inputs = [self._columns[term.column] for term in reference.terms]
         inputs += (
             [self._settings.control.input] if self._settings.control and reference.control_centre else []
@@ -156,7 +156,7 @@ class Watch:
             f"{', '.join(dict.fromkeys(inputs))} can expose a fault of {target}'s meter from about "
             f"{reference.tolerance:.2g} up; only samples can show a smaller one."
         )
-        return {"smallest_fault": reference.tolerance, "inputs": inputs, "summary": words}
+        return {"smallest_fault": reference.tolerance, "inputs": inputs, "residual": self._memory.residual, "summary": words}
 
     def state(self) -> State:
         doubt = self.doubt and (
@@ -210,7 +210,7 @@ class Watch:
             residual = known[len(known) // 2] if len(known) > SMOOTHING // 2 else math.nan
             allowance = reference.allowance(expected + residual, expected, float(said.control[i]))
             for leap in (leap for leap in said.leaps if leap.row == i):
-                self._note_leap(leap, stamp, float(rows.table[row, leap.column]))
+                self._note_leap(leap, stamp, float(rows.table[row, self.witness.columns[leap.key]]))
             reason = self._judge_leaps(stamp, residual, rows.table[row]) if memory.leaps else None
             if loop and loop.response and self._unanswered(reading, expected, loop.aim):
                 reason = reason or Reason.UNANSWERED
@@ -300,25 +300,25 @@ class Watch:
             self._accept(stamp, "The new level has lasted a day and steers no loop, so it is taken as real.")
 
     def _note_leap(self, leap: Leap, stamp: int, value: float) -> None:
-        tag, memory = self._columns[leap.column], self._memory
-        if tag not in memory.leaps or abs(value - memory.leaps[tag][4]) > abs(memory.leaps[tag][1]):
-            before = memory.leaps[tag][3:] if tag in memory.leaps else (memory.residual, value - leap.size)
+        key, memory = leap.key, self._memory
+        if key not in memory.leaps or abs(value - memory.leaps[key][4]) > abs(memory.leaps[key][1]):
+            before = memory.leaps[key][3:] if key in memory.leaps else (memory.residual, value - leap.size)
             size = value - before[1]
-            memory.leaps[tag] = [stamp + leap.wait, size, leap.effect * size / leap.size, *before]
+            memory.leaps[key] = [stamp + leap.wait, size, leap.effect * size / leap.size, *before]
 
     def _judge_leaps(self, stamp: int, residual: float, row: Floats) -> Reason | None:
         """A leap is false if the meter has shown under half of it. One that came back needs no verdict."""
         verdict = None
-        for tag, (due, size, effect, residual_before, before) in list(self._memory.leaps.items()):
-            column = self._columns.index(tag)
+        for key, (due, size, effect, residual_before, before) in list(self._memory.leaps.items()):
+            column = self.witness.columns[key]
             if abs(row[column] - before) < abs(size) / 3 and stamp < due - SMOOTHING:
-                del self._memory.leaps[tag]
+                del self._memory.leaps[key]
             elif stamp >= due and not math.isnan(residual):
-                del self._memory.leaps[tag]
+                del self._memory.leaps[key]
                 if (residual_before - residual) / effect > 0.5:
                     verdict = Reason.INCONSISTENT
                 else:
-                    self.witness.allow(column, size)
+                    self.witness.allow(key, size)
         return verdict
 
     def _unanswered(self, reading: float, expected: float, aim: int) -> bool:
@@ -346,7 +346,9 @@ class Watch:
         findings.ahead[row], findings.allowance[row] = ahead, allowance
         doubt, control = self.doubt, self._settings.control
         reasons = [doubt.reason.format(self._settings.target)] if doubt else []
-        reasons += [Reason.JUMP.format(tag) for tag in self._memory.leaps]
+        reasons += [
+            Reason.JUMP.format(self._columns[self.witness.columns[key]]) for key in self._memory.leaps
+        ]
         findings.reasons[row], findings.doubted[row] = tuple(reasons), bool(reasons)
         if doubt and control and doubt.trusted_input is not None:
             time = doubt.trusted_at * self._settings.period

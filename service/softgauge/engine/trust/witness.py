@@ -13,6 +13,7 @@ from softgauge_models.consistency.fitting import fit_reference
 from softgauge_models.consistency.reference import Reference, largest_leap, leaps
 from softgauge_models.control.response import Response
 
+CONTROL = "control"
 MISSING = 5
 """There is no verdict while an input has lately been missing for more rows than this."""
 FURTHER = 1.25
@@ -28,7 +29,7 @@ class Leap:
     """An input has moved further than it ever has, and by enough to matter."""
 
     row: int
-    column: int
+    key: str
     size: float
     wait: int
     """Rows until the meter has answered."""
@@ -51,6 +52,10 @@ class Testimony:
 class Witness:
     def __init__(self, settings: SensorSettings, columns: tuple[str, ...]) -> None:
         self._settings, self._columns = settings, columns
+        self.columns = {str(column): column for column in range(1, 1 + len(settings.inputs))}
+        """The watched columns by their keys, which outlast a renamed tag and a new running condition."""
+        if settings.control:
+            self.columns[CONTROL] = columns.index(settings.control.input)
         self.reference: Reference | None = None
         self._largest_leaps: dict[str, float] = {}
         self._shifts: list[tuple[int, float]] = []
@@ -70,11 +75,9 @@ class Witness:
             table, truths, columns, None if effect is None else effect[:, 0], self._settings.steps
         )
         table[np.isnan(table[:, 0])] = np.nan
-        floors = {control.input: OWN_MOVES * control.max_move} if control else {}
-        self._largest_leaps = {
-            tag: max(largest_leap(table[:, column]), floors.get(tag, 0.0))
-            for column, tag in enumerate(self._columns[: len(self._settings.tags)])
-        }
+        self._largest_leaps = {key: largest_leap(table[:, column]) for key, column in self.columns.items()}
+        if control:
+            self._largest_leaps[CONTROL] = max(self._largest_leaps[CONTROL], OWN_MOVES * control.max_move)
 
     def shift(self, stamp: int, by: float) -> None:
         """Take it that the level really changed at `stamp`."""
@@ -82,9 +85,9 @@ class Witness:
         self.reference = self.reference.shifted(by)
         self._shifts.append((stamp, by))
 
-    def allow(self, column: int, leap: float) -> None:
+    def allow(self, key: str, leap: float) -> None:
         """Take a leap that the meter has borne out into the input's history."""
-        self._largest_leaps[self._columns[column]] = abs(leap)
+        self._largest_leaps[key] = abs(leap)
 
     @property
     def relies_on(self) -> Bools:
@@ -99,48 +102,48 @@ class Witness:
     def testify(self, rows: BufferedRows, count: int, loop: Loop | None) -> Testimony:
         """Speak of the last `count` rows."""
         assert self.reference
-        causes = [(term.column, term.response) for term in self.reference.terms]
+        causes = [(str(term.column), term.response) for term in self.reference.terms]
         table = _running(rows, max(self.reference.lookback, 3) - 1 + count)
         control = np.zeros((count, 1))
         if loop and loop.response:
-            causes.append((self._columns.index(loop.settings.input), loop.response))
+            causes.append((CONTROL, loop.response))
             effect = loop.effect(rows.last(loop.lookback - 1 + count), count, loop.aim)
             assert effect is not None
             control = effect
         expected, found = self.reference.expect(table, control), []
-        for column, response in causes:
+        for key, response in causes:
             wait = response.dead_time + min(int(2 * response.lag), SLOWEST_ANSWER) + MISSING + 1
             recent = (
                 _running(rows, wait - 1 + count)
                 if len(table) < wait - 1 + count
                 else table[1 - wait - count :]
             )
-            if (missing := np.isnan(recent[:, column])).any():
+            if (missing := np.isnan(recent[:, self.columns[key]])).any():
                 expected[np.convolve(missing, np.ones(wait), "valid") > MISSING] = np.nan
-            found += self._leaps(table[-count - 2 :], column, response, wait)
+            found += self._leaps(table[-count - 2 :], key, response, wait)
         return Testimony(expected[:, 0], expected[:, -1], control[:, 0], found)
 
     def stored(self) -> dict[str, Any]:
-        reference = self.reference and self.reference.stored(self._columns)
+        reference = self.reference and self.reference.stored()
         return {"reference": reference, "largest_leaps": self._largest_leaps, "shifts": self._shifts}
 
     def restore(self, saved: dict[str, Any]) -> None:
-        self.reference = saved["reference"] and Reference.restored(saved["reference"], self._columns)
+        self.reference = saved["reference"] and Reference.restored(saved["reference"])
         self._largest_leaps, self._shifts = (
             saved["largest_leaps"],
             [(stamp, by) for stamp, by in saved["shifts"]],
         )
 
-    def _leaps(self, table: Floats, column: int, response: Response, wait: int) -> list[Leap]:
+    def _leaps(self, table: Floats, key: str, response: Response, wait: int) -> list[Leap]:
         """Rows without the target do not count: a stopping plant's inputs leap."""
         assert self.reference
-        sizes = leaps(np.where(np.isnan(table[:, 0]), np.nan, table[:, column]))
-        far = np.flatnonzero(np.abs(sizes) > FURTHER * self._largest_leaps[self._columns[column]])
+        sizes = leaps(np.where(np.isnan(table[:, 0]), np.nan, table[:, self.columns[key]]))
+        far = np.flatnonzero(np.abs(sizes) > FURTHER * self._largest_leaps[key])
         if not len(far):
             return []
         answered = float(response.step(wait - MISSING)[-1])
         found = (
-            Leap(row, column, size, wait, size * answered)
+            Leap(row, key, size, wait, size * answered)
             for row, size in zip(far.tolist(), sizes[far].tolist(), strict=True)
         )
         return [leap for leap in found if abs(leap.size * response.gain) > self.reference.tolerance / 2]
