@@ -71,9 +71,17 @@ def engineers() -> Dashboard:
             trend("Training jobs in six hours", 6, {"{{outcome}}": jobs}),
         ],
         "Instruments": [
-            trend("Why a sensor is not good", 8, {"{{sensor}} {{reason}} {{tag}}": f"softgauge_reason{{{chosen}}}"}),
+            trend(
+                "Why a sensor is not good",
+                8,
+                {"{{sensor}} {{reason}} {{tag}}": f"softgauge_reason{{{chosen}}}"},
+            ),
             trend("Reading less what the inputs give", 8, each("residual") | tolerances),
-            trend("Why there is no advice", 8, {"{{sensor}} {{reason}}": f"softgauge_advice_withheld{{{chosen}}}"}),
+            trend(
+                "Why there is no advice",
+                8,
+                {"{{sensor}} {{reason}}": f"softgauge_advice_withheld{{{chosen}}}"},
+            ),
         ],
         "Connections": [
             trend("Connected", 8, links, "bool_yes_no"),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -35,6 +36,8 @@ def backtest(length=1500, miss=0.04, half_width=0.1, inputs=()):
         "unit": "%",
         "times": history.stamps * MINUTE,
         "table": history.rows,
+        "truths": readings,
+        "trained": SimpleNamespace(meter_check={"smallest_fault": 0.5}),
         "learnable": history.learnable,
         "quality": np.full(length, "good", "U9"),
         "reasons": [()] * length,
@@ -147,3 +150,14 @@ def test_the_report_holds_every_sensor_and_keeps_names_as_text(tmp_path):
     sensors = json.loads((tmp_path / "scores.json").read_text(encoding="utf-8"))["sensors"]
     assert sensors["<b>odd"]["steps"][-1]["published"]["mae"] == pytest.approx(0.04, rel=1e-4)
     assert sensors["dead"]["steps"][-1]["published"]["mae"] is None
+
+
+def test_a_reading_that_was_masked_as_a_spike_is_scored_and_counted():
+    plain = backtest()
+    spiked = replace(plain, table=plain.table.copy(), truths=plain.truths.copy())
+    spiked.table[700, 0], spiked.truths[700] = np.nan, plain.truths[700] + 15
+    before, after = score(plain), score(spiked)
+    assert after.steps[-1].published.mae == pytest.approx(
+        before.steps[-1].published.mae + 15 / 1484, rel=0.01
+    )
+    assert (before.masked, after.masked) == (0, 1)

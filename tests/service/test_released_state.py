@@ -25,7 +25,10 @@ GOLDEN = [
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(FIXTURE, tmp_path / "state")
+    path = shutil.copytree(FIXTURE, tmp_path / "state") / "plant.toml"
+    # The changelog's upgrade step for a control table.
+    path.write_text(path.read_text().replace("[sensors.ash]", '[sensors.ash]\nrunning = "always"'))
+    return path.parent
 
 
 @pytest.mark.parametrize("write", [False, True])

@@ -78,7 +78,11 @@ class Advisor:
 
     def state(self) -> State:
         scalars = np.array([getattr(self, name) for name in _SCALARS])
-        return {"levels": np.array(self._levels), "scalars": scalars, "following": np.array([self._resting, self._confirmed])}
+        return {
+            "levels": np.array(self._levels),
+            "scalars": scalars,
+            "following": np.array([self._resting, self._confirmed]),
+        }
 
     def restore(self, state: State) -> None:
         self._levels = deque(state["levels"].tolist(), maxlen=_WINDOW)

@@ -67,5 +67,6 @@ def _summary(service: Service, name: str) -> dict[str, Any]:
         "lab": status and lab_document(status.lab),
         "lab_bias": status and status.lab_bias,
         "scores": status and status.scores,
+        "meter_check": status and status.meter_check,
         "member_faults": status.member_faults if status else {},
     }

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from softgauge.api.dependencies import Body, Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import Engineer, needs
-from softgauge.live.commands import add_event, exclude, set_outage, withdraw_event
+from softgauge.live.commands import accept, add_event, exclude, set_outage, withdraw_event
 from softgauge.maintenance import OPEN, MaintenanceEvent
 from softgauge_connectors.settings import suggest
 from softgauge_connectors.times import iso
@@ -63,9 +63,16 @@ async def add_exclusion(who: Engineer, name: SensorName, body: Exclusion, servic
     return answer({"sensor": name, "start": iso(start), "end": iso(end), "rebuild": body.rebuild})
 
 
+@router.post("/sensors/{name}/accept", responses={409: {"description": "The sensor doubts nothing"}})
+async def accept_level(who: Engineer, name: SensorName, service: TheService) -> Response:
+    """Confirm that a doubted level is real. The doubt ends with the next forecast, and advice resumes."""
+    at = await service.call(lambda: accept(service.plant, name, who))
+    return answer({"sensor": name, "accepted_at": iso(at)})
+
+
 @router.get("/maintenance", dependencies=[needs("read")])
 def list_events(service: TheService) -> Response:
-    """Every outage, recalibration and exclusion. An outage that goes on has no end."""
+    """Every outage, recalibration, exclusion and acceptance. An outage that goes on has no end."""
     with service.reader() as store:
         events = store.events()
     rows = [

@@ -91,6 +91,8 @@ def _state(record: Record, forecast: Forecast, reasons: tuple[str, ...], now: in
         yield "measured", sensor, forecast.measured
         for tag, value in forecast.inputs.items():
             yield "input", _labels(sensor=name, tag=tag), value
+        if trusted := forecast.last_trusted:
+            yield "last_trusted_input", _labels(sensor=name, input=trusted.input), trusted.value
         if forecast.advice_withheld:
             yield "advice_withheld", _labels(sensor=name, reason=forecast.advice_withheld), 1
 
@@ -120,6 +122,9 @@ def _learning(runner: SensorRunner, record: Record) -> Iterator[Sample]:
     if status:
         for member in status.member_faults:
             yield "member_failing", _labels(sensor=runner.name, member=member), 1
+        if check := status.meter_check:
+            yield "smallest_fault", sensor, check["smallest_fault"]
+            yield "residual", sensor, check["residual"]
         scores = status.scores
         yield "lab_bias", sensor, status.lab_bias
         yield "error", sensor, scores.error

@@ -34,6 +34,8 @@ class Backtest:
     times: Ints
     table: Floats
     """The checked rows, with a column for each of `settings.tags`."""
+    truths: Floats
+    """Every real reading of the running plant's target, masked as a spike or not. Held values are NaN."""
     learnable: Bools
     quality: NDArray[np.str_]
     reasons: list[tuple[str, ...]]
@@ -146,6 +148,7 @@ def _arrays(batch: ForecastBatch, sensor: Sensor, first: Predictor, members: int
     return part | {
         "times": block.stamps * settings.period,
         "table": block.table[:, : len(settings.tags)],
+        "truths": np.where(block.fresh, block.measured, np.nan),
         "learnable": block.learnable,
         "quality": quality,
         "versions": np.full(len(block), batch.model_version),

@@ -1,7 +1,8 @@
 """Score a backtest. These classes are the layout of `scores.json`, where NaN is written as null.
 
-The truth is the target's reading after its checks. Every forecaster is scored on the origins at which a
-forecast was published, and where a member sat out it is given the last value.
+The truth is every real reading of the target, with those that the spike check masked.
+Every forecaster is scored on the origins at which a forecast was published, and where a member sat out it is
+given the last value.
 """
 
 from collections import Counter
@@ -72,6 +73,10 @@ class Scores:
     by_quality: dict[str, Accuracy]
     good_share: float
     """Of the rows with a usable reading of the target."""
+    masked: int
+    """Real readings that were masked as spikes. They are scored all the same."""
+    smallest_fault: float | None
+    """The smallest fault of the meter that the inputs could expose, as the replay began."""
     quality_minutes: dict[str, float]
     reason_minutes: dict[str, float]
     gap_minutes: float
@@ -89,7 +94,7 @@ def score(result: Backtest) -> Scores:
     measured = np.isfinite(readings)
     limits = settings.spec or _usual_range(readings[measured])
     moving = pd.Series(readings).rolling(5, min_periods=1).mean().to_numpy()
-    truth, paths = later(readings, horizon), _forecasts(result, moving, horizon)
+    truth, paths = later(result.truths, horizon), _forecasts(result, moving, horizon)
     errors, last = {name: path - truth for name, path in paths.items()}, result.names[LAST_VALUE]
     scored, change = np.isfinite(errors[PUBLISHED]), -errors[last]
     reasons = Counter(reason for row in result.reasons for reason in row)
@@ -111,6 +116,8 @@ def score(result: Backtest) -> Scores:
             name: _accuracy(result, horizon, result.quality == name) for name in ("good", "uncertain")
         },
         good_share=mean(result.quality[measured] == "good"),
+        masked=int((np.isfinite(result.truths) & ~measured).sum()),
+        smallest_fault=(result.trained.meter_check or {}).get("smallest_fault"),
         quality_minutes={
             name: int((result.quality == name).sum()) * minutes for name in ("good", "uncertain", "bad")
         },
@@ -147,7 +154,7 @@ def _forecasts(result: Backtest, moving: Floats, step: int) -> dict[str, Floats]
 
 
 def _step(result: Backtest, moving: Floats, limits: tuple[float, float], step: int) -> Step:
-    truth, paths = later(result.table[:, 0], step), _forecasts(result, moving, step)
+    truth, paths = later(result.truths, step), _forecasts(result, moving, step)
     return Step(
         step=step,
         minutes=step * result.settings.period / 60_000,
@@ -159,7 +166,7 @@ def _step(result: Backtest, moving: Floats, limits: tuple[float, float], step: i
 
 
 def _accuracy(result: Backtest, step: int, chosen: Bools) -> Accuracy:
-    truth = later(result.table[:, 0], step)
+    truth = later(result.truths, step)
     chosen = chosen & np.isfinite(truth + result.value[:, step - 1])
     value, lower, upper = (paths[chosen, step - 1] for paths in (result.value, result.lower, result.upper))
     truth = truth[chosen]

@@ -87,6 +87,13 @@ def _findings(scores: Scores) -> list[str]:
         f"It said rising or falling {percent(called / end.origins)} of the time"
         + (f", and was right in {percent(right / called)} of those calls." if called else "."),
     ]
+    if scores.masked:
+        findings.append(f"Readings masked as spikes, and scored all the same: {scores.masked:,}.")
+    findings.append(
+        f"The inputs can expose a fault of the meter from about {scores.smallest_fault:.2g}{unit} up."
+        if scores.smallest_fault
+        else "The inputs explain too little to expose a fault of the meter; only samples can."
+    )
     if math.isfinite(scores.within_tolerance):
         findings.append(
             f"{percent(scores.within_tolerance)} of its errors were within the plant's tolerance."

@@ -19,7 +19,9 @@ from softgauge_connectors.times import parse_duration
 Seed = Annotated[int, typer.Option(min=0, help="Another seed gives other coal, feed and noise.")]
 Faults = Annotated[
     list[str] | None,
-    typer.Option("--fault", metavar="TAG=FAULT", help='An instrument that lies from the start, as "clean_ash=step -1".'),
+    typer.Option(
+        "--fault", metavar="TAG=FAULT", help='An instrument that lies from the start, as "clean_ash=step -1".'
+    ),
 ]
 
 

@@ -35,10 +35,16 @@ def inspect(
     from softgauge.commissioning import report
     from softgauge.commissioning.leads import find_leads
     from softgauge.commissioning.profile import profile
+    from softgauge.engine.recording import describe_recordings
     from softgauge_connectors.history.reader import read_exports
 
     history = read_exports(files.paths, files.options)
-    print(history.summary(), file=sys.stderr if as_json else sys.stdout)
+    print(
+        history.summary(),
+        *describe_recordings(history.series),
+        sep="\n",
+        file=sys.stderr if as_json else sys.stdout,
+    )
     profiles = {name: profile(series) for name, series in history.series.items()}
     target = target and find_tag(target, history.series)
     leads = find_leads(history.series, target) if target else None

@@ -64,6 +64,8 @@ def train(config: ConfigFile, sensor: Chosen = None) -> None:
                 continue
             print(f"{name}: version {status.serving}. {status.jobs[-1].why}")
             _print_response(name, status)
+            if status.meter_check:
+                print(f"{name}: {status.meter_check['summary']}")
     if faults:
         raise InputError("\n".join(faults))
 

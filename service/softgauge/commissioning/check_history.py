@@ -1,12 +1,19 @@
 """How many stored rows each check of a sensor would reject."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from softgauge.config import Config
+from softgauge.engine.forecaster import Forecaster
+from softgauge.engine.intake.intake import CheckedRows
 from softgauge.engine.intake.running import PAUSED, STOPPED
 from softgauge.engine.lab.model import READY
 from softgauge.engine.lab.results import standing
+from softgauge.engine.recording import recording_notes
 from softgauge.engine.replay import checked_rows
+from softgauge.engine.sensor import Sensor
+from softgauge.engine.trust.watch import Watch
 from softgauge.reasons import Reason
 from softgauge.store import Store
 from softgauge.store.store import DATABASE
@@ -19,7 +26,7 @@ _TOO_MANY = 0.05
 _MENDS = {
     Reason.BAD_STATUS: "look at the instrument, or set status = false if its status means nothing",
     Reason.OUT_OF_RANGE: "check its range, and that the stored values are in its unit",
-    Reason.STALE: "raise its max_age if it is logged only now and then",
+    Reason.STALE: "raise its max_age if it is logged on change; a target known from samples is inferential",
     Reason.FROZEN: "give frozen a longer time if the meter is slow or coarse",
     Reason.SPIKE: "raise spike if such jumps are real",
     Reason.MAINTENANCE: "check that its maintenance tag is true only while it is out of service",
@@ -37,7 +44,7 @@ def check_history(config: Config, name: str) -> list[Finding]:
     if not any(map(len, readings.values())):
         mend = "`softgauge import` some, or the sensor will warm up on what its sources give"
         return [Finding("warn", "history", f"none is stored; {mend}")]
-    _, block = checked_rows(config, name, readings)
+    sensor, block = checked_rows(config, name, readings)
     period = config.sensors[name].period
     rows = "minutes" if period == 60_000 else f"rows of {format_duration(period)}"
     running = ~np.isin(block.state, (PAUSED, STOPPED))
@@ -58,7 +65,22 @@ def check_history(config: Config, name: str) -> list[Finding]:
             findings += _rejections(tag, block.faults[running, column], rows)
         else:
             findings.append(Finding("warn", tag, "nothing is stored; check its column, and import again"))
-    return findings
+    findings += [Finding("warn", tag, note) for tag, note in recording_notes(config, readings)]
+    return findings if sensor.settings.inferential else [*findings, *_meter_findings(sensor, block)]
+
+
+def _meter_findings(sensor: Sensor, block: CheckedRows) -> Iterator[Finding]:
+    """Say whether the meter is read often enough, and how small a fault of it the inputs can expose."""
+    settings, columns, rows = sensor.settings, tuple(sensor.columns), sensor.training_rows()
+    if len(gaps := np.diff(block.stamps[block.fresh])) and (every := int(np.median(gaps))) > settings.steps:
+        slow = f"has a new value only every {format_duration(every * settings.period)}"
+        yield Finding("warn", settings.target, f'{slow}; for samples, use model = "inferential"')
+    loop, watch = Forecaster(settings, columns).loop, Watch(settings, columns)
+    if loop:
+        loop.identify(rows.last(len(rows)), rows.learnable, rows.measured)
+    watch.fit(rows, loop, 0)
+    said = watch.summary()
+    yield Finding("warn" if loop and not said["smallest_fault"] else "ok", "meter", said["summary"])
 
 
 def _rejections(tag: str, faults: Ints, rows: str) -> list[Finding]:

@@ -129,6 +129,24 @@ class Config(Settings):
         return self
 
     @model_validator(mode="after")
+    def _loops_can_be_safe(self) -> Self:
+        for name, sensor in self.sensors.items():
+            if not sensor.control:
+                continue
+            if (span := self.tags[sensor.target].range) is None:
+                raise ValueError(
+                    f"tags.{sensor.target}.range: is missing, and sensor {name} would steer by whatever "
+                    "this tag sends; give the range of its real values"
+                )
+            setpoint = sensor.control.setpoint
+            if not isinstance(setpoint, str) and not span[0] <= setpoint <= span[1]:
+                raise ValueError(
+                    f"sensors.{name}.control.setpoint: {setpoint:g} is outside the range of {sensor.target}, "
+                    f"{span[0]:g} to {span[1]:g}"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _former_names_are_free(self) -> Self:
         for section in ("tags", "sensors"):
             taken = set(tables := getattr(self, section))

@@ -36,7 +36,9 @@ class Condition(Settings):
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, dict) else value
+    if isinstance(value, str) and value != "always":
+        raise ValueError('write a condition such as { tag = "feed_rate", above = 100 }, or "always"')
+    return [value] if isinstance(value, dict) else () if value == "always" else value
 
 
 class SensorSettings(Settings):
@@ -139,4 +141,9 @@ class SensorSettings(Settings):
             raise ValueError("an inferential sensor has no network and no extra_members; remove them")
         if self.control:
             self.control.check_against(self.target, self.period)
+            if "running" not in self.model_fields_set:
+                raise ValueError(
+                    "control needs running, or the loop would steer by a stopped plant's meters; give "
+                    'one such as { tag = "feed_rate", above = 100 }, or "always" if the plant never stops'
+                )
         return self

@@ -1,13 +1,16 @@
 """How a history was recorded: as measured, or interpolated or compressed by a historian."""
 
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from softgauge.config import Config
 from softgauge_connectors.reading import Series
 from softgauge_connectors.times import format_duration
 from softgauge_models.consistency.interpolation import PIECE, interpolated
+
+if TYPE_CHECKING:  # `inspect` has no config, and should start without one
+    from softgauge.config import Config
 
 RAW = 'export the recorded ("raw" or "archived") values, with compression off for it in the historian'
 SAMPLED_PIECES = 12
@@ -45,9 +48,13 @@ def describe_recording(tag: str, series: Series) -> str | None:
     return None
 
 
-def recording_notes(config: Config, readings: Mapping[str, Series]) -> Iterator[tuple[str, str]]:
+def describe_recordings(readings: Mapping[str, Series]) -> list[str]:
+    return [f"  {note}." for tag, series in readings.items() if (note := describe_recording(tag, series))]
+
+
+def recording_notes(config: "Config", readings: Mapping[str, Series]) -> Iterator[tuple[str, str]]:
     """Give a note for each target and control input that is not as measured. Only measurements are truth."""
-    sensors = config.sensors.values()
+    sensors = [sensor for sensor in config.sensors.values() if not sensor.inferential]
     for tag in dict.fromkeys(
         [*(s.target for s in sensors), *(s.control.input for s in sensors if s.control)]
     ):

@@ -96,6 +96,7 @@ class SensorAnswer(Answer):
     lab: dict[str, Any] | None
     scores: dict[str, float | None] | None
     member_faults: dict[str, str]
+    meter_check: dict[str, Any] | None
     response: dict[str, Any] | None = None
 
 

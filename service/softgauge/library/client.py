@@ -157,6 +157,10 @@ class Client:
         span = {"start": _text(start), "end": _text(end), "rebuild": rebuild}
         self._call("POST", _of(sensor, "/exclusions"), span)
 
+    def accept(self, sensor: str) -> None:
+        """Confirm that the level which a sensor doubts is real."""
+        self._call("POST", _of(sensor, "/accept"))
+
     def maintenance(self) -> list[answers.EventAnswer]:
         return [answers.EventAnswer(**each) for each in self._call("GET", "/v1/maintenance")["marks"]]
 

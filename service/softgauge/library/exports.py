@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from softgauge.config import Config
+from softgauge.engine.recording import recording_notes
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.reader import read_exports
@@ -50,4 +51,6 @@ def read_tags(
         if (name in needed and not partial) or not found:
             raise InputError(problem)
         tell(f"  Not read, {problem}")
+    for _, note in recording_notes(config, found):
+        tell(f"  {note}")
     return found

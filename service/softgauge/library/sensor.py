@@ -94,6 +94,10 @@ class Sensor:
         path = self._engine.what_if(forecast, input, values)
         return WhatIfAnswer.model_validate(what_if_document(forecast, self._unit, input, path))
 
+    def accept(self) -> None:
+        """Confirm that a doubted level is real, from the next step on."""
+        self._engine.accept(self._time or 0, lambda event: None)
+
     def status(self) -> SensorStatus:
         return self._engine.status()
 

@@ -83,6 +83,18 @@ def add_event(plant: Plant, event: MaintenanceEvent, who: str) -> None:
     plant.load_events()
 
 
+def accept(plant: Plant, name: str, who: str) -> int:
+    """Confirm the level that a sensor doubts, and give the time from which that holds."""
+
+    def commit(event: MaintenanceEvent) -> None:
+        with plant.recorder.writing() as store:
+            store.add_event(event)
+            store.audit.add(plant.audit(who, event.kind, name, {}))
+
+    plant.sensor(name).accept(now := plant.now(), commit)
+    return now
+
+
 def exclude(plant: Plant, name: str, start: int, end: int, rebuild: bool, who: str) -> None:
     add_event(plant, MaintenanceEvent("exclusion", name, start, end), who)
     try:

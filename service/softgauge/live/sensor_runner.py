@@ -147,7 +147,7 @@ class SensorRunner:
         if status is None or status.closed_at is None:
             return
         rows = abs(status.closed_at - self._saved_at) // self.settings.period
-        if status.jobs or rows >= CHECKPOINT_EVERY * (2 if status.busy else 1):
+        if status.jobs or status.doubts or rows >= CHECKPOINT_EVERY * (2 if status.busy else 1):
             self._recorder.attempt(f"the checkpoint of {self.name}", self.save)
 
     def save(self) -> None:
@@ -195,10 +195,13 @@ class SensorRunner:
             seen = min(now, self._published) if cut_short else now
             for _ in sensor.advance(seen - self.settings.fine_tune_every - period, learn=False):
                 pass
-        logged = len(self.status.jobs) if self.status else 0
+        logged, told = (len(self.status.jobs), len(self.status.doubts)) if self.status else (0, 0)
         forecasts = list(self._forecasts(sensor, now))
         self.status = status = sensor.status()
         self._log(status.jobs[logged:])
+        for record in status.doubts[told:]:
+            level = logging.WARNING if record.doubted else logging.INFO
+            log.log(level, "sensor %s, %s: %s", self.name, iso(record.time), record.why)
         for member in status.member_faults.keys() | self._fault_log.current.keys():
             if fault := status.member_faults.get(member):
                 self._fault_log.failed(member, f"this member sits out: its {fault}", kind=fault.split()[0])

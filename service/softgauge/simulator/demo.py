@@ -11,7 +11,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from softgauge_connectors.settings import suggest
 from softgauge.config import Config, load_config
 from softgauge.examples.follow_advice import follow
 from softgauge.simulator import Fault, Thickener, Washery, as_series, operate
@@ -19,6 +18,7 @@ from softgauge.simulator.server import serve_plants
 from softgauge.store import Store
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
+from softgauge_connectors.settings import suggest
 from softgauge_connectors.times import iso, wall_clock
 
 PERIOD = 1000

@@ -80,7 +80,8 @@ class _Memory:
 
     residuals: deque[float] = field(default_factory=lambda: deque(maxlen=SMOOTHING))
     readings: deque[float] = field(default_factory=deque)
-    expected: deque[float] = field(default_factory=deque)
+    moves: deque[tuple[float, float]] = field(default_factory=deque)
+    """The control input's effect and the residual, beside each of `readings`."""
     stamp: int = 0
     residual: float = 0.0
     lean: float = 0.0
@@ -156,7 +157,12 @@ class Watch:
             f"{', '.join(dict.fromkeys(inputs))} can expose a fault of {target}'s meter from about "
             f"{reference.tolerance:.2g} up; only samples can show a smaller one."
         )
-        return {"smallest_fault": reference.tolerance, "inputs": inputs, "residual": self._memory.residual, "summary": words}
+        return {
+            "smallest_fault": reference.tolerance,
+            "inputs": inputs,
+            "residual": self._memory.residual,
+            "summary": words,
+        }
 
     def state(self) -> State:
         doubt = self.doubt and (
@@ -173,7 +179,7 @@ class Watch:
         self.witness.restore(saved["witness"])
         self.doubt = saved["doubt"] and Doubt(Reason(saved["doubt"][0]), *saved["doubt"][1:])
         memory = saved["memory"]
-        queues = {key: deque(memory[key]) for key in ("readings", "expected")}
+        queues = {key: deque(memory[key]) for key in ("readings", "moves")}
         self._memory = _Memory(**memory | queues | {"residuals": deque(memory["residuals"], SMOOTHING)})
 
     def _refit(self, rows: BufferedRows, loop: Loop | None, stamp: int) -> None:
@@ -212,7 +218,11 @@ class Watch:
             for leap in (leap for leap in said.leaps if leap.row == i):
                 self._note_leap(leap, stamp, float(rows.table[row, self.witness.columns[leap.key]]))
             reason = self._judge_leaps(stamp, residual, rows.table[row]) if memory.leaps else None
-            if loop and loop.response and self._unanswered(reading, expected, loop.aim):
+            if (
+                loop
+                and loop.response
+                and self._unanswered(reading, residual, float(said.control[i]), loop.aim)
+            ):
                 reason = reason or Reason.UNANSWERED
             if not math.isnan(residual + expected):
                 self._judge(
@@ -279,7 +289,7 @@ class Watch:
     def _accept(self, stamp: int, why: str) -> None:
         memory = self._memory
         self.witness.shift(stamp, memory.residual)
-        for each in (memory.residuals, memory.readings, memory.expected, memory.leaps):
+        for each in (memory.residuals, memory.readings, memory.moves, memory.leaps):
             each.clear()
         memory.residual = memory.lean = 0.0
         self._end(stamp, why)
@@ -321,16 +331,18 @@ class Watch:
                     self.witness.allow(key, size)
         return verdict
 
-    def _unanswered(self, reading: float, expected: float, aim: int) -> bool:
-        readings, wanted = self._memory.readings, self._memory.expected
-        if math.isnan(reading + expected):
+    def _unanswered(self, reading: float, residual: float, control: float, aim: int) -> bool:
+        """Tell whether the loop's own moves over about four dead times have all gone into the residual."""
+        readings, moves = self._memory.readings, self._memory.moves
+        if math.isnan(reading + residual):
             return False
         readings.append(reading)
-        wanted.append(expected)
+        moves.append((control, residual))
         if len(readings) <= min(max(4 * aim, 48), 240):
             return False
         readings.popleft()
-        shift = abs(wanted.popleft() - expected)
+        control_then, residual_then = moves.popleft()
+        shift = min(abs(control - control_then), abs(residual - residual_then))
         assert self.witness.reference
         if shift < self.witness.reference.tolerance / 5:
             return False
