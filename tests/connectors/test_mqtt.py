@@ -22,12 +22,6 @@ ASH, STATUS = "softgauge/sensors/ash", "softgauge/status"
 
 
 @pytest.fixture
-def stack():
-    with ExitStack() as entered:
-        yield entered
-
-
-@pytest.fixture
 def broker(stack, tmp_path):
     return stack.enter_context(Broker(tmp_path))
 

@@ -19,12 +19,6 @@ from tests.peers.wire import Wire
 from tests.support import wait_for
 
 
-@pytest.fixture
-def stack():
-    with ExitStack() as entered:
-        yield entered
-
-
 @pytest.fixture(params=[Broker, Aedes])
 def broker(request, stack, tmp_path):
     return stack.enter_context(request.param(tmp_path))

@@ -3,7 +3,6 @@
 import math
 import socket
 import struct
-from contextlib import ExitStack
 
 import pytest
 
@@ -18,12 +17,6 @@ from tests.peers.running import record, running, said, warnings
 from tests.support import free_port, wait_for
 
 READ = struct.pack(">HHHBBHH", 7, 0, 6, 1, 3, 0, 14)
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as entered:
-        yield entered
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The Modbus source against libmodbus, as the device, its gateway and the network fail."""
 
 import time
-from contextlib import ExitStack
 
 import pytest
 
@@ -14,12 +13,6 @@ from tests.support import wait_for
 pytestmark = pytest.mark.full
 
 ASH = {"address": 100, "type": "float32"}
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as entered:
-        yield entered
 
 
 @pytest.fixture
