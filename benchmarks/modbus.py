@@ -141,10 +141,9 @@ async def serving():
         with socket.create_connection(("127.0.0.1", port)) as plc:
             return await cpu_ms(lambda: asyncio.to_thread(read_blocks, plc))
 
-    owners, settings = dict(zip(range(0, 10**6, BLOCK), SENSORS, strict=False)), ModbusServerSettings
-    ours = ModbusServer(
-        "plc", settings(url=f"tcp://127.0.0.1:{(port := free_port())}"), owners.copy, wall_clock
-    )
+    owners = {BLOCK * at: name for at, name in enumerate(SENSORS)}
+    settings = ModbusServerSettings(url=f"tcp://127.0.0.1:{(port := free_port())}")
+    ours = ModbusServer("plc", settings, lambda: owners, wall_clock)
     for name in SENSORS:
         ours.publish(record(sensor=name))
     task = asyncio.create_task(ours.run())

@@ -179,8 +179,29 @@ def test_a_broker_without_retain_or_qos_1_is_served_and_check_says_so(stack, tmp
     assert words in advice(broker)
     messages = stack.enter_context(broker.recording(ASH))
     _, publish = start(stack, broker.url)
-    wait_for(lambda: publish(record()) or messages(), 10)
+    wait_for(lambda: publish(record()) and messages(), 10)
+    assert messages()[0]["value"] == 10.9
     assert not warnings(caplog)
+
+
+@pytest.mark.full
+def test_the_output_stops_at_whatever_point_of_its_first_message_it_is_cancelled(stack, tmp_path):
+    broker = stack.enter_context(Broker(tmp_path, "allow_anonymous true", "max_qos 0"))
+
+    async def stop_after(turns):
+        output = MqttOutput("plant", MqttSettings(url=broker.url), wall_clock)
+        task = asyncio.create_task(output.run())
+        while not output.connected:  # noqa: ASYNC110
+            await asyncio.sleep(0)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task], timeout=10)
+        stopped = task.cancelled()
+        task.cancel()
+        return stopped
+
+    assert all(asyncio.run(stop_after(turns)) for turns in range(8))
 
 
 @pytest.mark.full

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 import ssl
+from collections.abc import Awaitable
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
@@ -106,6 +107,14 @@ class Client(aiomqtt.Client):
             topic, body, qos, retain and able.retain, properties if able.version == "5" else None
         )
         return self._refusal and f"the broker refused it ({self._refusal}); let our user publish to {topic}"
+
+    async def _wait_for(self, fut: Awaitable[Any], timeout: float | None, **_: Any) -> Any:  # noqa: ASYNC109
+        """aiomqtt's own loses a cancellation that comes with the answer, so the output would never stop."""
+        try:
+            async with asyncio.timeout(timeout or _TIMEOUT_SECONDS):
+                return await fut
+        except TimeoutError:
+            raise aiomqtt.MqttError("no answer in time") from None
 
     def _on_connect(
         self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
