@@ -2,54 +2,64 @@
 
 import re
 import unicodedata
-from enum import IntEnum, auto
-from functools import lru_cache
+from enum import IntEnum
+from functools import lru_cache, partial
 
-
-def _any_of(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
-
-
+_any_of = partial(re.compile, flags=re.IGNORECASE)
 _TIME = r"date|time|stamp|datum|zeit|uhrzeit|stempel|fecha|hora|heure|horodatage|时间|日期|时刻|戳|epoch|unix"
 _TIME_EXTRA = r"utc|gmt|local|string|sample|event|source|log|record|采集|记录|采样|ms|s|[yet/&]"
 _QUALITY = (
-    r"quality|qual|status|validity|valid|invalid|(is ?)?good|questionable|conf(idence)?|integrity"
+    r"quality|qualifier|qual|status|validity|valid|invalid|(is ?)?good|questionable|conf(idence)?|integrity"
     r"|qualit[äé]t?|calidad|质量|品质|状态"
 )
 
+TIME_WORDS = _any_of(_TIME)
 TIME_SUFFIX = _any_of(rf"(?<=.)([ ._-]+({_TIME})+)+$")
 TIME_NAME = _any_of(
     rf"ts?|dt|(({_TIME_EXTRA})[ _]?)?[ _]*({_TIME})([ _.-]*({_TIME}|{_TIME_EXTRA}))* *([(\[].*[)\]])?"
 )
+MILLISECOND_NAME = _any_of(r"(time)?[ _.(]*(ms|msecs?|millis(econds?|ekunden)?|millitm|毫秒)\)?|\w+timems")
 TAG_NAME = _any_of(
-    r"(tag|var|variable|point|pi ?point|item|signal|sensor|parameter|node|channel|metric|attribute)"
-    r"[ _]?(name|id|path|index)?|_field|(位号|标签|测点|变量|点)(名称?)?"
+    r"(tag|var|variable|point|pi ?point|item|signal|sensor|parameter|node|channel|metric|attribute|entity)"
+    r"[ _]?(name|id|path|index)?|(value|unique|series)[ _]?id|_field|(位号|标签|测点|变量|点)(名称?)?"
 )
-LABEL_NAME = _any_of(r"name|id|名称")
-"""Over tags, or else over operators, samples or batches."""
-DEVICE_NAME = _any_of(
-    r"(device|asset|equipment|machine|element|station|_measurement|设备)[ _]?(name|id|名称)?"
+_DEVICE = r"(device|asset|equipment|machine|element|station|_measurement|设备)[ _]?(name|id|名称)?"
+DEVICE_NAME = _any_of(_DEVICE)
+ID_NAME = _any_of(
+    r"(.*[ _.-])?(id|no\.|nr\.?|number|index|idx)|.*(#|号|[ _]no|(?-i:[a-z](ID|Id|No)))|row|seq(uence)?|scan"
+    rf"|sample|ch(an)?\.?|kanal|canal|line|cell|通道|{TAG_NAME.pattern}|{_DEVICE}"
 )
+"""Over whole numbers that may count rows or tell series apart."""
 REMARK_NAME = _any_of(
-    r".*(units?(abbreviation)?|uom|comments?|remarks?|desc(ription)?|notes?|einheit|单位|备注|描述)"
+    r".*(comments?|remarks?|notes?|备注)|flags|marker|shift|operator|analyst|班次|(操作|化验)员"
+    r"|record|rec(ord)?[ _]?(no\.?|id|num(ber)?)|序号|记录号|unnamed: 0|__index_level_0__|epoch|unix.*"
 )
+ABOUT_NAME = _any_of(r".*(units?(abbreviation)?|uom|desc(ription)?|einheit|单位|描述|status)")
 VALUE_NAME = _any_of(
-    r"(var|tag|raw)?[ _]?(value|val)|pv|reading|avg|average|wert|messwert|valor|valeur"
+    r"(var|tag|raw|real)?[ _]?(value|val)|pv|reading|avg|average|wert|messwert|valor|valeur"
     r"|数?值|(测量|变量|实时|当前)值|数据"
 )
 VALUE_SUFFIX = _any_of(r"(?<=.)[ ._-]+(valuey?|val|pv)$")
 QUALITY_NAME = _any_of(rf"(opc|data|数据)?[ _]?({_QUALITY}|q|flag|sts_\d+)[ _]?(code|id|detail|码|戳)?")
 QUALITY_SUFFIX = _any_of(rf"(?<=.)([ ._:(\[-]*({_QUALITY})[ _]?(code|码)?|[ ._-]+(q|qc|flag))[)\]]?$")
-INDEX_NAME = _any_of(r"index|idx|id|row|no\.|#|序号|unnamed: 0|__index_level_0__")
 UNIT_NAME = _any_of(r"(eng(ineering)?\.? ?)?units?|uom|einheit|unidad|单位")
 UNIT_PATTERN = (
     r"%\w*|[°º℃].?|deg ?[CF]|[kMm]?Pa|m?bar[ag]?|psi[ag]?|[kM]?Wh?|[km]?[VA]|Hz|rpm|pp[mb]|[mc]?m|kg|N\.?m|"
     r"[tg]p[hm]|(t|[km]?g|N?m[3³]?|[lL]|r|W|[kM]J)/(h|hr|d|s|min|t|kg|[lL]|c?m[23²³])"
 )
 UNIT = re.compile(rf"[(\[].*[)\]]|-+|[tCFK]|{UNIT_PATTERN}")
-STATES_ON = r"true|on|run(ning)?|started|open(ed)?|运行中?|运转|启动|打开|开[启机]?"
-STATES_OFF = r"false|off|stop(ped)?|closed?|停[止机运车]?|关[闭机]?"
+STATES_ON = r"true|on|run(ning)?|started|open(ed)?|yes|active|enabled|wahr|ein|ja|aktiv|vrai|oui|verdadero"
+STATES_ON += "|运行中?|运转|启动|打开|开[启机]?|是"
+STATES_OFF = r"false|off|stop(ped)?|closed?|no|inactive|disabled|falsch|aus|nein|inaktiv|faux|non|falso"
+STATES_OFF += "|停[止机运车]?|关[闭机]?|否"
 STATE = _any_of(f"{STATES_ON}|{STATES_OFF}")
+STATE_OR_UNIT = _any_of(rf"{STATE.pattern}|[-+]?([\d.,]+ ?({UNIT_PATTERN})|\d+[.,]\d+ \S+|[$€£¥] ?[-\d.,]+)")
+FAULT = _any_of(
+    r".*(bad|uncertain|questionable|suspect|substituted|invalid|fail|error|timeout|stale|no data).*"
+    r"|.*(坏|异常|无效).*|nan|null|n/a|shutdown|[-?*]+|[#\[<>≤≥].*"
+)
+SIGN = re.compile(r"[<>≤≥=]=?")
+KEYED_TITLE = _any_of(rf"#* *(name|{TAG_NAME.pattern}) *[:=,]+ *(?P<name>.+)")
 MARKER = re.compile(r"\$RT_\w+\$")
 """WinCC logs its own stops and faults under such names."""
 
@@ -58,27 +68,17 @@ _DATE = (
     rf"([a-z]{{3,9}},? )?(\d{{1,4}}[-/.年] ?\d\d?[-/.月] ?\d\d?(\d\d)?[日.]?"
     rf"|\d{{1,4}}[-/. ]*{_MONTH}[-/, ]*\d{{1,4}}|{_MONTH}[-/ ]\d\d?[-/, ]+\d{{2,4}})"
 )
+NO_YEAR = _any_of(rf"(\d\d?[-/.月]\d\d?[.日]?|\d\d?[- ]{_MONTH}|{_MONTH} +\d\d?) +\d\d?:\d\d.*")
 _CLOCK = r"([上下]午 ?)?\d\d?:\d\d(:\d\d([.,:]\d+)?)?(\s?[ap]\.? ?m\.?)?( ?[a-z]{1,4})?( ?[-+][\d:]{1,5})?"
 
-
-class Kind(IntEnum):
-    BLANK = auto()
-    NUMBER = auto()
-    STAMP = auto()
-    DATE = auto()
-    CLOCK = auto()
-    TEXT = auto()
-
-
+Kind = IntEnum("Kind", "BLANK NUMBER STAMP DATE CLOCK TEXT")
 TIMES = (Kind.STAMP, Kind.DATE, Kind.CLOCK)
 
-_NUMBER = r"[-+\N{MINUS SIGN}(]?(\d+([ ,.'\xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?[-)]?"
+_NUMBER = r"'?[-+\N{MINUS SIGN}(]?(\d+([ ,.'\xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?[-)]?"
 _STAMP = rf"({_DATE}|\d{{8}})[ T,_-]*{_CLOCK}|\d{{8}}[ T_-]\d{{4}}(\d\d)?Z?"
 _SHAPE = _any_of(
     rf"(?P<NUMBER>{_NUMBER})|(?P<DATE>{_DATE})|(?P<STAMP>{_STAMP})|(?P<CLOCK>{_CLOCK})|(?P<BLANK>)"
 )
-
-
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 

@@ -1,52 +1,65 @@
-"""Reads quality columns, whose codes differ from one historian to the next."""
+"""Quality columns: which they are, what they speak for, and their codes, which differ between historians."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.history import patterns
 from softgauge_connectors.history.files.table import Columns, Mask, Table, as_text
 from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.patterns import Kind, fold, kind_of
 from softgauge_connectors.history.report import quote
 
-_GOOD = re.compile(
-    r"(?i)(opc_quality_)?good.*|ok|g|valid|normal|gut|buen[ao]|bo[nma]|bonne|好|良好|正常|有效"
-)
-_BAD = re.compile(
-    r"(?i).*(bad|uncertain|questionable|suspect|substituted|invalid|fail|error|timeout|stale|no data).*"
-    r"|[bu]|.*(坏|异常|无效).*"
-)
+_GOOD = re.compile(r"(?i)(opc_quality_)?good.*|ok|g|valid|normal|gut|buen[ao]|bo[nma]|bonne|良?好|正常|有效")
 _OPC_DA_GOOD = range(192, 220)
-_OPC_UA_NOT_GOOD = 0xC000_0000
 
 
 def _is_verdict(cell: str) -> bool:
-    return bool(_GOOD.fullmatch(cell) or _BAD.fullmatch(cell))
+    return bool(_GOOD.fullmatch(cell) or patterns.FAULT.fullmatch(cell) or cell.lower() in ("b", "u"))
 
 
 def _code(cell: str) -> int | None:
     if re.fullmatch(r"(?i)0x[0-9a-f]{1,8}", cell):
         return int(cell, 16)
-    if match := re.fullmatch(r"(-?\d{1,10})([.,]0*)?", cell):
-        return int(match[1]) & 0xFFFF_FFFF
-    return {"true": 1, "false": 0}.get(cell.lower())
+    match = re.fullmatch(r"(-?\d{1,10})([.,]0*)?", cell)
+    return int(match[1]) & 0xFFFF_FFFF if match else {"true": 1, "false": 0}.get(cell.lower())
 
 
-def holds_verdicts(cells: list[str]) -> bool:
-    good = sum(cell.casefold().startswith("good") for cell in cells)
+def stems_of(names: list[str], columns: list[int]) -> dict[str, int]:
+    """Index columns so that `Ash.Quality` finds `Ash` or `Ash.Value`."""
+    return {fold(stem): c for c in columns for stem in (patterns.VALUE_SUFFIX.sub("", names[c]), names[c])}
+
+
+def is_quality(name: str, cells: list[str], kind: Kind, stems: dict[str, int]) -> str | None:
+    """Give "quality", or "status" for what may be one. A pump's status or a product's quality is a tag."""
+    good = sum(cell.casefold().startswith("good") for cell in cells) if kind is Kind.TEXT else 0
     telling = good > 0 or {"ok", "bad"} <= set(map(str.casefold, cells))
-    return 2 * good > len(cells) or (telling and all(map(_is_verdict, cells)))
-
-
-def holds_codes(cells: list[str], name: str) -> bool:
-    """Tell verdicts or a few codes from measurements, and from a status such as Running."""
+    if 2 * good > len(cells) or (telling and all(map(_is_verdict, cells))):
+        return "quality"
+    if not ((bare := patterns.QUALITY_NAME.fullmatch(name)) or patterns.QUALITY_SUFFIX.search(name)):
+        return None
     texts = {cell for cell in cells if _code(cell) is None}
-    if len(set(cells) - texts) > 12 or any(kind_of(text) is Kind.NUMBER for text in texts):
-        return False
-    return not texts or any(map(_is_verdict, texts)) or not re.search("(?i)status|状态", name)
+    if len(set(cells) - texts) > 12 or Kind.NUMBER in map(kind_of, texts) or len(stems) < 2:
+        return None
+    coded = not texts or any(map(_is_verdict, texts)) or not re.search("(?i)status|状态", name)
+    return "quality" if coded and (bare or patterns.QUALITY_SUFFIX.sub("", fold(name)) in stems) else "status"
+
+
+def judges_of(names: list[str], values: list[int], qualities: list[int]) -> dict[int, list[int]]:
+    """A quality column speaks for the tag that it names; else for the row if alone, or for its neighbour."""
+    # Wonderware's own codes stand beside the OPC ones, and say the same less plainly.
+    opc = [q for q in qualities if re.fullmatch(r"(?i)opc[ _]?quality|quality[ _]?detail", names[q])]
+    judges, stems = {column: list[int]() for column in values}, stems_of(names, values)
+    for quality in (qualities := sorted(opc or qualities)) if values else ():
+        beside = values[min(bisect(values, quality) - (qualities[0] > values[0]), len(values) - 1)]
+        named = stems.get(patterns.QUALITY_SUFFIX.sub("", fold(names[quality])))
+        for column in [named] if named is not None else values if len(qualities) == 1 else [beside]:
+            judges[column].append(quality)
+    return judges
 
 
 class QualityReader:
@@ -54,7 +67,7 @@ class QualityReader:
 
     def __init__(self, table: Table, options: Options, columns: Columns) -> None:
         self._table, self._columns = table, columns
-        self._given = {fold(code) for code in (options.good_quality or "").split(",")} - {""}
+        self._given = {fold(code) for code in (options.good_quality or "").split(",")} - {"", "any"}
         self._scheme: Callable[[int], bool] | None = None
 
     def read(self, cells: pa.Array, name: str) -> Mask:
@@ -68,8 +81,8 @@ class QualityReader:
 
     def _is_good(self, cell: str, name: str) -> bool:
         code = _code(cell)
-        if not cell:
-            return True
+        if not cell or patterns.SIGN.fullmatch(cell):
+            return cell in ("", "=")
         if self._given:
             return cell in self._given or (code is not None and code in map(_code, self._given))
         if code is None:
@@ -89,7 +102,7 @@ class QualityReader:
             if any(code in _OPC_DA_GOOD for code in codes):
                 return lambda code: code in _OPC_DA_GOOD
             if any(code >> 30 in (1, 2) for code in codes):
-                return lambda code: not code & _OPC_UA_NOT_GOOD
+                return lambda code: code >> 30 == 0
         if codes in ({0}, {1}):
             return lambda code: True
         if 100 in codes and not codes & {1, 2}:  # a percentage, in which -1 stands for none
@@ -97,7 +110,5 @@ class QualityReader:
         raise self._doubt(", ".join(map(str, sorted(codes)[:8])), name)
 
     def _doubt(self, codes: str, name: str) -> InputError:
-        return InputError(
-            f"{self._table.name}: cannot tell which of the codes {codes} in {quote(name)} mean good; "
-            "name them with --good-quality, or give --good-quality any if they are not qualities"
-        )
+        doubt = f"cannot tell which of the codes {codes} in {quote(name)} mean good"
+        return InputError(f"{self._table.name}: {doubt}; give --good-quality with those that do, or with any")

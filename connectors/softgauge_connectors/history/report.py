@@ -1,13 +1,11 @@
 """The account of what was bad or skipped, so that nothing is dropped in silence."""
 
-from dataclasses import dataclass, field
 
-
-@dataclass
 class ImportReport:
-    remarks: list[str] = field(default_factory=list)
-    counts: dict[str, tuple[int, str]] = field(default_factory=dict)
-    """How often each thing happened, and its first case."""
+    def __init__(self) -> None:
+        self.remarks: list[str] = []
+        self.counts: dict[str, tuple[int, str]] = {}
+        """How often each thing happened, and its first case."""
 
     def add(self, what: str, count: int, first: str) -> None:
         if count:
@@ -15,10 +13,8 @@ class ImportReport:
             self.counts[what] = (before + count, first)
 
     def lines(self) -> list[str]:
-        counted = [
-            f"{what}: {count:,} (first: {first})" for what, (count, first) in sorted(self.counts.items())
-        ]
-        return self.remarks + counted
+        counts = sorted(self.counts.items())
+        return self.remarks + [f"{what}: {count:,} (first: {first})" for what, (count, first) in counts]
 
 
 def quote(cell: str) -> str:

@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -19,15 +19,33 @@ if TYPE_CHECKING:
     from softgauge_connectors.reading import Series
 
 _HELP = {
-    "timezone": "The zone of times with no offset, such as Asia/Shanghai; by default the config's.",
-    "dates": "How to read a date such as 01/02/03, where the file does not settle it.",
-    "time_format": "A strptime pattern for the times, such as '%d%m%Y %H%M'.",
-    "time_column": "The name of the column that holds the times.",
-    "encoding": "Such as utf-8, utf-16, gbk or latin-1.",
-    "separator": "The character between cells; 'tab' for a tab.",
-    "decimal": "The decimal mark, where numbers such as 1,234 do not settle it.",
-    "good_quality": "The quality codes that mean good, such as 0 or 192,216; 'any' if none are qualities.",
-    "sheet": "The one sheet of a workbook to read.",
+    "Times in the files": {
+        "timezone": "The zone of times with no offset, such as Asia/Shanghai; by default the config's.",
+        "dates": "How to read a date such as 01/02/03, where the file does not settle it.",
+        "time_format": "A strptime pattern for the times, such as '%d%m%Y %H%M'.",
+        "time_column": "The column that holds the times; repeat it for blocks side by side.",
+        "epoch": "What counted times count, such as 'seconds since 1904-01-01T00:00Z'.",
+        "day_starts": "The hour, such as 08:00, before which a row is written under the day before.",
+        "swapped_dates": "Undo a spreadsheet's swap of day and month, for days 1 to 12.",
+        "trust_times": "Take the times as they are, however they run backwards or leap.",
+    },
+    "Layout of the files": {
+        "encoding": "Such as utf-8, utf-16, gbk or latin-1.",
+        "separator": "The character between cells; 'tab' for a tab.",
+        "sheet": "The one sheet of a workbook to read.",
+        "header_rows": "The line or lines that hold the names, such as 3 or 3,4.",
+        "series_column": "A column that tells series apart; may be repeated.",
+        "value_column": "Read values only from this column; may be repeated.",
+        "quality_column": "A column that says whether values are good; may be repeated.",
+        "ignore_column": "A column that does not matter; may be repeated.",
+        "stacked": "Blocks stand one below another, each under a title that names its series.",
+    },
+    "Values in the files": {
+        "decimal": "The decimal mark, where numbers such as 1,234 do not settle it.",
+        "good_quality": "The codes that mean good, such as 0 or 192,216; 'any' if no column is a quality.",
+        "states": "Words and their values, such as Auto=1,Manual=0.",
+        "missing": "More numbers that mean no value, such as -1,32000; 'none' to believe over-range codes.",
+    },
 }
 
 
@@ -53,14 +71,6 @@ class Files:
             Options(timezone=self.options.timezone, dates=self.options.dates) if self.paths else self.options
         )
 
-    def arguments(self) -> list[str]:
-        """Spell them for another command, which takes the time zone from its config."""
-        given = {name: value for name, value in asdict(self.options).items() if value and name != "timezone"}
-        return [
-            *map(str, self.paths),
-            *(f"--{name.replace('_', '-')}={value}" for name, value in given.items()),
-        ]
-
 
 def takes_files(command: Callable[..., None]) -> Callable[..., None]:
     """Put `FILE...` and the reading options in the place of a command's parameter `files: Files`.
@@ -77,15 +87,22 @@ def takes_files(command: Callable[..., None]) -> Callable[..., None]:
         else p
         for p in signature.parameters.values()
     ]
-    for name, kind in get_type_hints(Options).items():
-        option = Annotated[kind, typer.Option(help=_HELP[name], rich_help_panel="Reading the files")]  # type: ignore[valid-type]
-        parameters.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        )
+    kinds = get_type_hints(Options)
+    for panel, helps in _HELP.items():
+        for name, text in helps.items():
+            listed = name.endswith("_column")
+            kind, default = (list[str] | None, None) if listed else (kinds[name], getattr(Options, name))
+            option = typer.Option(f"--{name.replace('_', '-')}", help=text, rich_help_panel=panel)
+            annotation = Annotated[kind, option]  # type: ignore[valid-type]
+            parameters.append(
+                inspect.Parameter(
+                    name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+                )
+            )
 
     @functools.wraps(command)
     def gather(files: list[Path] | None, **arguments: Any) -> None:
-        options = Options(**{name: arguments.pop(name) for name in _HELP})
+        options = Options(**{name: arguments.pop(name) for name in kinds})
         command(files=Files(files or [], options), **arguments)
 
     gather.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
@@ -106,8 +123,11 @@ def read_lab(
     config: "Config", names: Sequence[str], lab: Sequence[Path], files: Files, until: int = LATEST
 ) -> "LabFiles":
     """Read these sensors' results, and say on stderr which rows could not be used."""
+    from softgauge.config.history import options_for
     from softgauge.live.lab_files import read_lab_files
 
-    read = read_lab_files(config, names, lab, files.lab_options, until)
+    kept = options_for(lab[0], config.history, config.plant.timezone, files.lab_options)
+    options = replace(files.lab_options, timezone=kept.timezone, dates=kept.dates)
+    read = read_lab_files(config, names, lab, options, until)
     print("\n".join(read.lines()), file=sys.stderr)
     return read

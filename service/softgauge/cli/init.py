@@ -64,6 +64,7 @@ def init(
     from softgauge.commissioning import lab_proposal
     from softgauge.commissioning.draft import Draft, write_config
     from softgauge.commissioning.proposal import guess_model, propose, trial_start
+    from softgauge.config.history import given
     from softgauge_connectors.history.reader import read_exports
 
     listed = _list_tags(server, under, security, user, out.parent) if server else []
@@ -93,6 +94,7 @@ def init(
     if inputs:
         chosen = (find_tag(name, draft.tags) for name in inputs)
         draft.inputs = {name: draft.inputs.get(name, "") for name in chosen if name != draft.target}
+    draft.history = {name: value for name, value in given(files.options).items() if name != "timezone"}
     kind = model or guess_model(draft.target)
     _save(out, write_config(draft, timezone, kind, _horizon(horizon, kind, draft.period)))
     _say_what_was_written(out, draft)
@@ -100,7 +102,7 @@ def init(
     if files.paths:
         trial = ["--from", f"{to_datetime(start).astimezone(zone):%Y-%m-%dT%H:%M:%S}".removesuffix(":00")]
         trial += ["--out", "backtest", *(f"--lab={path}" for path in lab or ())]
-        words = ["backtest", str(out), *files.arguments(), *trial]
+        words = ["backtest", str(out), *map(str, files.paths), *trial]
     line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
     print(f"Read it through, then try it:\n  softgauge {line}")
 

@@ -36,6 +36,8 @@ class Draft:
     perhaps_running: tuple[str, float] | None = None
     source: Mapping[str, object] | None = None
     lab: dict[str, object] = field(default_factory=dict)
+    history: Mapping[str, object] = field(default_factory=dict)
+    """The options that the files were read with."""
 
     @property
     def used(self) -> list[str]:
@@ -70,6 +72,7 @@ def write_config(draft: Draft, timezone: str, model: str, horizon: int) -> str:
         _line("listen", "127.0.0.1:8000"),
         _line("state_dir", "state", "readings, forecasts and models; relative to this file"),
         "",
+        *_history(draft),
         *_source(draft),
         "",
         *_sensor(draft, names, model, horizon),
@@ -85,6 +88,13 @@ def write_config(draft: Draft, timezone: str, model: str, horizon: int) -> str:
     if len(spare) > _MOST_SPARE:
         lines += [f"# {len(spare) - _MOST_SPARE:,} more tags are left out.", ""]
     return "\n".join(lines)
+
+
+def _history(draft: Draft) -> Iterator[str]:
+    if draft.history:
+        yield "[[history]]  # how to read history files"
+        yield _line("files", "*", "narrow this if other files have another layout")
+        yield from (*(_line(key, value) for key, value in draft.history.items()), "")
 
 
 def _source(draft: Draft) -> Iterator[str]:
@@ -154,7 +164,7 @@ def _value(value: object) -> str:
     """JSON spells strings and numbers as TOML does, but for the one character that it leaves bare."""
     if isinstance(value, dict):
         return "{ " + ", ".join(_line(key, each) for key, each in value.items()) + " }"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(_value, value))}]"
     whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
     return f"{value:.0f}" if whole else json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

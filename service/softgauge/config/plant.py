@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from softgauge.config.gauge import GaugeSettings
+from softgauge.config.history import HistoryTables
 from softgauge.config.sensor import SensorSettings
 from softgauge.config.service import ServiceSettings, TokenSettings, TrainingSettings
 from softgauge.config.tag import TagSettings
@@ -71,6 +72,7 @@ class Config(Settings):
     tags: dict[TagName, TagSettings] = Field(default_factory=dict)
     sensors: dict[Name, SensorSettings] = Field(default_factory=dict)
     outputs: dict[Name, AnyOutput] = Field(default_factory=dict)
+    history: HistoryTables = ()
 
     _file: Path = PrivateAttr(default_factory=Path)
 

@@ -1,13 +1,14 @@
 """Read a config's tags from history files."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from softgauge.config import Config
+from softgauge.config.history import options_for
 from softgauge.engine.recording import recording_notes
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options
+from softgauge_connectors.history.patterns import VALUE_NAME, fold
 from softgauge_connectors.history.reader import read_exports
 from softgauge_connectors.reading import Series
 from softgauge_connectors.settings import suggest
@@ -25,13 +26,13 @@ def read_tags(
 
     A tag that a sensor needs must be there, unless the files may be `partial`.
     """
-    options = replace(options, timezone=options.timezone or config.plant.timezone)
+    each = {path: options_for(path, config.history, config.plant.timezone, options) for path in paths}
     needed = {name for sensor in config.sensors.values() for name in sensor.read_tags}
     unread = {sensor.target for sensor in config.sensors.values() if sensor.inferential} - needed
     columns = {name: tag.column or name for name, tag in config.tags.items() if name not in unread}
     # What `export` writes has the tags' own names.
     own = [name for name in columns if name not in columns.values()]
-    history = read_exports(paths, options, {*columns.values(), *own})
+    history = read_exports(paths, each, {*columns.values(), *own})
     tell(history.summary())
     found, lacking = {}, {}
     for name, column in columns.items():
@@ -43,9 +44,7 @@ def read_tags(
         elif column in history.series:
             lacking[name] = f"tag {name}: the column {column!r} is empty"
         else:
-            hint = (
-                f"; {suggest(column, history.unwanted)} (set tags.{name}.column)" if history.unwanted else ""
-            )
+            hint = _hint(name, column, history.unwanted)
             lacking[name] = f"tag {name}: no file has a column {column!r}{hint}"
     for name, problem in lacking.items():
         if (name in needed and not partial) or not found:
@@ -54,3 +53,17 @@ def read_tags(
     for _, note in recording_notes(config, found):
         tell(f"  {note}")
     return found
+
+
+def _hint(name: str, column: str, others: list[str]) -> str:
+    if parts := [other for other in others if fold(other).endswith(f".{fold(column)}")]:
+        return (
+            f", for its rows are of several series, such as {parts[0]!r}; set tags.{name}.column to one, "
+            "or give --ignore-column for the column that names them"
+        )
+    if len(others) == 1 and VALUE_NAME.fullmatch(others[0]):
+        return (
+            f", only {others[0]!r} with no column of tag names; export that too, "
+            f"or set tags.{name}.column if every row is of this tag"
+        )
+    return f"; {suggest(column, others)} (set tags.{name}.column)" if others else ""

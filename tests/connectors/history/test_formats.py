@@ -3,7 +3,6 @@ import io
 import zipfile
 from datetime import date, datetime, time
 
-import openpyxl
 import pandas as pd
 import pytest
 
@@ -11,19 +10,9 @@ from softgauge_connectors.errors import InputError
 from softgauge_connectors.history import reader
 from softgauge_connectors.history.files import formats, text
 from softgauge_connectors.history.options import Options
-from tests.connectors.history.plain import CLEAN, EXPECTED, column, plain
+from tests.connectors.history.plain import CLEAN, EXPECTED, column, plain, workbook
 
 A, B = (datetime.fromisoformat(f"2026-03-13 08:0{minute}") for minute in (0, 1))
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])

@@ -55,7 +55,8 @@ REFUSED = {
     "ash,density\n" + ROWS: "line 2: '1.45' is in column 3, which has no name",
     "time,ash\n40000,1\n40060,2\n": "--time-column",
     f"tag,time,value\nash,{A},1\n,{B},2\n,{B},3\n": "line 3: no tag is named",
-    "time,ash\n08:00,1\n08:01,2\n": "line 2: the times have no dates",
+    f"tag,time,value\n,{A},1\n,{B},2\n": "line 2: no tag is named",
+    "time,ash\n08:00,1\n08:01,2\n": "line 2: the date is missing",
     "time,ash,ash\n" + ROWS: "columns 2 and 3 are both named 'ash'",
     f"start,end,ash\n{A},{B},1\n": "choose one with --time-column",
     "time,ash,density\n,9,1.4\n" + ROWS: "line 2: '' is not a time",
@@ -134,12 +135,13 @@ def test_a_status_in_a_long_table_is_the_readings(read, heading, good, bad):
     assert plain(read(text)) == {"ash": {FIRST: 1.5, SECOND: None}}
 
 
-def test_a_wanted_column_is_not_read_across_devices_that_take_turns(read):
+def test_a_wanted_column_is_not_read_across_devices_unless_they_are_ignored(read):
     rows = [f"2026-03-13 08:0{minute},P{{}},1.5,2.5\n" for minute in range(8)]
     turns = "time,machine,flow,level\n" + "".join(rows).format(*[1, 2] * 4)
     assert read(turns, wanted=["flow"]).unwanted[:2] == ["P1.flow", "P2.flow"]
     change = "time,machine,flow,level\n" + "".join(rows).format(*[1] * 4, *[2] * 4)
-    assert len(read(change, wanted=["flow"]).series["flow"]) == 8
+    assert read(change, wanted=["flow"]).unwanted[:2] == ["P1.flow", "P2.flow"]
+    assert len(read(change, wanted=["flow"], ignore_column="machine").series["flow"]) == 8
 
 
 def test_numbers_and_words_may_mix_among_tags_and_among_values(read):
@@ -148,7 +150,7 @@ def test_numbers_and_words_may_mix_among_tags_and_among_values(read):
 
 
 def test_a_column_of_remarks_does_not_make_a_table_long(read):
-    assert plain(read(f"time,ash,name\n{A},10.5,night\n{B},-0.25,day\n"))["ash"] == EXPECTED["ash"]
+    assert plain(read(f"time,ash,shift\n{A},10.5,night\n{B},-0.25,day\n"))["ash"] == EXPECTED["ash"]
 
 
 def test_files_join_in_any_order_and_a_good_reading_beats_a_bad_one(read):

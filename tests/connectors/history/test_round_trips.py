@@ -99,7 +99,7 @@ def files(draw):
     zone = draw(st.sampled_from(["UTC", "Europe/Berlin", "Asia/Shanghai"]))
     layout = draw(st.sampled_from(["wide", "long", "pairs"]))
     rows = arrange(table, layout, lambda time: format(time, spelling, zone), draw(st.booleans()))
-    return table, save(rows, draw), Options(timezone=zone, dates=SPELLINGS[spelling])
+    return table, save(rows, draw), Options(timezone=zone, dates=SPELLINGS[spelling], missing="none")
 
 
 def read(content, options):

@@ -1,7 +1,7 @@
 """Opens a file by what is in it, whatever its suffix: Parquet, a workbook or text."""
 
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -23,23 +23,11 @@ def open_tables(path: Path, options: Options) -> Iterator[Table]:
     with path.open("rb") as file:
         magic = file.read(4)
     if magic == b"PAR1":
-        yield Table(str(path), "Parquet", _resumed(partial(_parquet_batches, path)))
+        yield Table(str(path), "Parquet", partial(_parquet_batches, path))
     elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         yield from _sheets(path, options.sheet)
     else:
         yield open_text(path, options)
-
-
-def _resumed(start: Callable[[], Iterator[Batch]]) -> Callable[[], Iterator[Batch]]:
-    """Keep the names and the first rows, which cost a page of every column, for the passes that follow."""
-    begun = [start()]
-    top = list(islice(begun[0], 2))
-
-    def again() -> Iterator[Batch]:
-        yield from top
-        yield from begun.pop() if begun else islice(start(), len(top), None)
-
-    return again
 
 
 def _parquet_batches(path: Path) -> Iterator[Batch]:
@@ -75,9 +63,7 @@ def _sheets(path: Path, chosen: str | None) -> Iterator[Table]:
                 batches = partial(_sheet_batches, book.get_sheet_by_name(name, load_merged_cells=False))
                 yield Table(f"{path}, sheet {name!r}", "a worksheet", batches)
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{path}: not a workbook that can be read ({error}); save it as CSV, or unpack a ZIP archive"
-        ) from None
+        raise InputError(f"{path}: not a readable workbook ({error}); save it as CSV, or unzip it") from None
 
 
 def _sheet_batches(sheet: CalamineSheet) -> Iterator[Batch]:

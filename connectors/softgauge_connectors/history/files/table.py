@@ -61,18 +61,13 @@ class Batch:
     def column(self, index: int) -> pa.Array:
         return self.columns[index] if index < len(self.columns) else pa.repeat("", len(self))
 
-    def where(self, kept: Mask, only: Collection[int] | None = None) -> "Batch":
+    def where(self, kept: Mask, only: Collection[int] = ()) -> "Batch":
         """Keep some rows. With `only`, the other columns may come back blank."""
         if kept.all():
             return self
         flags, blank = pa.array(kept), pa.repeat("", int(kept.sum()))
-        columns = [
-            c.filter(flags) if only is None or i in only else blank for i, c in enumerate(self.columns)
-        ]
+        columns = [c.filter(flags) if not only or i in only else blank for i, c in enumerate(self.columns)]
         return Batch(self.lines[kept], self.widths[kept], columns)
-
-    def head(self, count: int) -> "Batch":
-        return Batch(self.lines[:count], self.widths[:count], [cells[:count] for cells in self.columns])
 
     def filled(self, indices: Sequence[int]) -> Mask:
         """Flag the rows that have anything in these columns."""

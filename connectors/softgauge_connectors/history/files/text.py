@@ -23,17 +23,13 @@ _WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 _SEPARATORS = ",;\t|"
 _FIRST_CHUNK = 1 << 14
 """Small, because title rows make it ragged and so send it down the slow path."""
-_CHUNK = 1 << 22
-_ENCODING_SAMPLE = 1 << 16
-_MAX_LINE = 1 << 20
+_CHUNK, _ENCODING_SAMPLE, _MAX_LINE = 1 << 22, 1 << 16, 1 << 20
 
 
 def open_text(path: Path, options: Options) -> Table:
     encoding = options.encoding or _find_encoding(path)
     separator = "\t" if options.separator in ("tab", r"\t") else options.separator
     separator = separator or _find_separator(path, encoding)
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-        raise InputError(f"--separator takes one character, such as ';', or 'tab'; not {separator!r}")
     form = f"{encoding} text with {separator!r} between cells"
     return Table(str(path), form, lambda: _batches(path, encoding, separator), "line")
 
@@ -54,8 +50,7 @@ def _find_encoding(path: Path) -> str:
             refuse_past(MAX_FILE_BYTES, file.tell(), "bytes", str(path))
             if not chunk:
                 return "utf_8"
-        wide = b"\0" in chunk[:200]
-        if not wide:
+        if not (wide := b"\0" in chunk[:200]):
             # It misjudges a few words, such as one row of names, unless they are repeated.
             lines = (chunk + file.readline(_MAX_LINE)).splitlines()
             chunk = b"".join(line + b"\n" for line in lines if not line.isascii())
@@ -75,23 +70,16 @@ def _chunks(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
                 rest = text.readline(_MAX_LINE)
                 refuse_past(_MAX_LINE - 1, len(rest), "characters in a line", str(path))
                 refuse_past(MAX_FILE_BYTES, file.tell(), "bytes", str(path))
-                chunk += rest
-                if '"' in chunk and chunk.count('"') % 2:
-                    chunk += _until_quote(text)
-                yield line, chunk.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
+                lines, quotes = [chunk := chunk + rest], '"' in chunk and chunk.count('"')
+                while quotes % 2 and len(lines) < 100:  # A quoted cell may have line breaks in it.
+                    lines.append(text.readline(_MAX_LINE))
+                    quotes += lines[-1].count('"')
+                yield line, (chunk := "".join(lines)).removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
                 line, size = line + chunk.count("\n"), min(16 * size, _CHUNK)
     except UnicodeError as error:
         raise InputError(f"{path}: not {encoding} throughout ({error}); give --encoding") from None
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}; try utf-8, utf-16, gbk or latin-1") from None
-
-
-def _until_quote(text: io.TextIOBase) -> str:
-    """Read on to the end of a quoted cell that has line breaks in it."""
-    lines = [""]
-    while lines[-1].count('"') % 2 == 0 and len(lines) < 100:
-        lines.append(text.readline(_MAX_LINE))
-    return "".join(lines)
 
 
 def _find_separator(path: Path, encoding: str) -> str:
@@ -120,8 +108,7 @@ def _even_rows(chunk: str, line: int, separator: str, width: int) -> Batch | Non
     """Split lines quickly, if each is empty or has `width` cells."""
     if width < 2 or separator == " " or f'{separator} "' in chunk:
         return None
-    names = [str(index) for index in range(width)]
-    data = chunk.encode()
+    names, data = [str(index) for index in range(width)], chunk.encode()
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -152,6 +139,4 @@ def _any_rows(path: Path, chunk: str, line: int, separator: str) -> Batch:
 
 def _holds_rows(cell: str, separator: str) -> bool:
     """Tell a cell that has swallowed the rows below it from a remark with a line break."""
-    return any(
-        kind_of(part) is Kind.NUMBER for line in cell.split("\n")[1:] for part in line.split(separator)[1:]
-    )
+    return any(Kind.NUMBER in map(kind_of, line.split(separator)[1:]) for line in cell.split("\n")[1:])

@@ -1,5 +1,6 @@
 """Matches the names in files with each other, and with those that were asked for."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from softgauge_connectors.history.files.table import refuse_past
@@ -12,8 +13,7 @@ class Names:
     """Letter case and stray spaces count only where they are all that tells two columns apart."""
 
     def __init__(self, wanted: Collection[str] | None) -> None:
-        self._open = wanted is None
-        self._wanted = {fold(name) for name in wanted or ()}
+        self._open, self._wanted = wanted is None, {fold(name) for name in wanted or ()}
         self._known: dict[str, list[str]] = {}
         for name in wanted or ():
             self._known.setdefault(fold(name), []).append(name)
@@ -23,15 +23,10 @@ class Names:
         return fold(name) in self._wanted
 
     def of_columns(self, names: list[str]) -> list[str | None]:
-        folded: dict[str, set[str]] = {}
-        for name in names:
-            folded.setdefault(fold(name), set()).add(name)
-        return [self._match(name, exact=len(folded[fold(name)]) > 1) for name in names]
+        alike = Counter(map(fold, set(names)))
+        return [self.match(name, exact=alike[fold(name)] > 1) for name in names]
 
-    def of_row(self, name: str) -> str | None:
-        return self._match(name, exact=False)
-
-    def _match(self, name: str, exact: bool) -> str | None:
+    def match(self, name: str, exact: bool = False) -> str | None:
         known = self._known.setdefault(fold(name), [])
         refuse_past(_MAX_TAGS, len(self._known), "tags", "the files")
         if name in known:

@@ -1,11 +1,14 @@
 """Times that are numbers: a spreadsheet's days, or seconds and their thousandths since 1970."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.times.stamps import DAY, LATEST, NO_OFFSET, Stamps
 
 _EARLIEST = 7305 * DAY
@@ -28,12 +31,13 @@ def is_numeric_time(cell: str) -> bool:
     return is_packed(cell) or any(_EARLIEST <= time < LATEST for time in times)
 
 
-def read_numeric(cells: pa.Array) -> Stamps:
-    cells = pc.replace_substring(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, "0"), ",", ".")
+def read_numeric(cells: pa.Array, epoch: str | None = None) -> Stamps:
+    cells = pc.replace_substring(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, "nan"), ",", ".")
     number = np.minimum(cells.cast(pa.float64()).to_numpy(), 1e20)
+    if epoch:
+        return _since(epoch, number)
     clock = exact = (number - _SPREADSHEET_1970) * DAY
-    is_days = (exact >= _EARLIEST) & (exact < LATEST)
-    if is_days.any():
+    if (is_days := (exact >= _EARLIEST) & (exact < LATEST)).any():
         # Days are rounded when saved, so take the whole minute or second that they stand for.
         decimals = pc.max(pc.utf8_length(pc.replace_substring_regex(cells, r"^\d+\.?|[eE].*", ""))).as_py()
         slack = max(0.51 * DAY * 0.1**decimals, 1)
@@ -45,3 +49,14 @@ def read_numeric(cells: pa.Array) -> Stamps:
         fits = (number * unit >= _EARLIEST) & (number * unit < LATEST)
         clock[fits], offset[fits] = np.ceil(np.round(number[fits] * unit, 2)), 0
     return Stamps(clock.astype(np.int64), offset)
+
+
+def _since(epoch: str, number: NDArray[np.float64]) -> Stamps:
+    try:
+        start = datetime.fromisoformat(epoch.partition(" since ")[2])
+    except ValueError as error:
+        raise InputError(f"--epoch: {error}") from None
+    seconds = number * timedelta(**{epoch.split()[0]: 1}).total_seconds()
+    seconds += start.replace(tzinfo=start.tzinfo or UTC).timestamp()
+    clock = np.nan_to_num(1000 * seconds).clip(0, LATEST).round().astype(np.int64)
+    return Stamps.all_with(clock, 0 if start.tzinfo else NO_OFFSET)

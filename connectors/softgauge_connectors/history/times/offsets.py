@@ -29,10 +29,7 @@ def check_named_zone(table: Table, sample: TableSample, column: int, given: str 
     """Refuse a header that names another zone than the one given."""
     for text in _about_times(sample, column):
         if (named := _REGION.search(text)) and given not in (None, named[0]) and not re.search(_ZONE, text):
-            raise InputError(
-                f"{table.name}: its header says that its times are in {named[0]}, not {given}; "
-                f"give --timezone {named[0]}"
-            )
+            raise InputError(f"{table.name}: its header names another zone; give --timezone {named[0]}")
 
 
 def _about_times(sample: TableSample, column: int) -> Iterator[str]:

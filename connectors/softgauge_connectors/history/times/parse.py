@@ -2,41 +2,50 @@
 
 import re
 from contextlib import suppress
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.history.files.table import Batch, Columns, Table, as_text
+from softgauge_connectors.history.files.table import Batch, Columns, Table, as_mask, as_text
 from softgauge_connectors.history.options import DateOrder, Options
 from softgauge_connectors.history.report import quote
+from softgauge_connectors.history.times.clocks import mend
 from softgauge_connectors.history.times.columns import TimeColumn
-from softgauge_connectors.history.times.dates import read_date, runs_through_midnight
 from softgauge_connectors.history.times.numeric import is_packed, read_numeric
 from softgauge_connectors.history.times.offsets import read_offset
 from softgauge_connectors.history.times.stamps import EARLIEST, LATEST, NO_OFFSET, NO_TIME, Stamps
-from softgauge_connectors.history.times.text import TextTimes
+from softgauge_connectors.history.times.written import TextTimes, read_date, runs_through_midnight
+
+_YEAR_2060 = 2_840_140_800_000
 
 
 class TimeReader:
     """It looks through `columns` for the order of day and month only if a date leaves that open."""
 
     def __init__(self, table: Table, options: Options, columns: Columns) -> None:
-        self._table, self._format, self._columns = table, options.time_format, columns
-        self.order, self._zone = options.dates, options.timezone
+        self._table, self._options, self._columns, self.order = table, options, columns, options.dates
 
     def read(self, batch: Batch, column: TimeColumn) -> Stamps:
-        cells = column.cells(batch)
-        if self._format and not pa.types.is_timestamp(cells.type):
-            clock, offset = _formatted(as_text(cells), self._format)
-        elif column.counted and not any(map(is_packed, as_text(cells[:20]).to_pylist())):
-            clock, offset = read_numeric(as_text(cells))
+        cells, options = column.cells(batch), self._options
+        if options.time_format and not pa.types.is_timestamp(cells.type):
+            clock, offset = _formatted(as_text(cells), options.time_format)
+        elif column.counted and (options.epoch or not any(map(is_packed, as_text(cells[:20]).to_pylist()))):
+            clock, offset = read_numeric(as_text(cells), options.epoch)
+            if not options.epoch and (clock > _YEAR_2060).any():
+                hint = "for LabVIEW's times give --epoch 'seconds since 1904-01-01T00:00Z'"
+                raise InputError(f"{self._table.at(batch.lines[clock.argmax()])}: past 2060; {hint}")
         else:
             clock, offset = _standard(cells) or self._written(cells)
-        clock = np.where((clock >= EARLIEST) & (clock < LATEST), clock, NO_TIME)
+        sound = (clock >= EARLIEST) & (clock < LATEST)
+        if column.millis is not None:
+            millis = as_text(batch.column(column.millis))
+            sound &= as_mask(pc.match_substring_regex(millis, "^[0-9]{1,3}$"))
+            clock = clock + pc.if_else(sound & (clock % 1000 == 0), millis, "0").cast(pa.int64()).to_numpy()
+        clock = np.where(sound, mend(clock, options), NO_TIME)
         offset = np.where(offset == NO_OFFSET, np.int16(column.offset), offset)
         if column.zone is not None:
             local = (clock != NO_TIME) & (offset == NO_OFFSET)
@@ -46,13 +55,10 @@ class TimeReader:
     def _offsets(self, batch: Batch, column: int) -> NDArray[np.int16]:
         coded = as_text(batch.column(column)).dictionary_encode()
         rows, texts = coded.indices.to_numpy(), coded.dictionary.to_pylist()
-        offsets = [NO_OFFSET if text in ("", self._zone) else read_offset(text) for text in texts]
-        if None in offsets:
-            code = offsets.index(None)
-            raise InputError(
-                f"{self._table.at(batch.lines[rows == code][0])}: {quote(texts[code])} is not an offset such "
-                "as +08:00; give that zone with --timezone, or rename its column to have it ignored"
-            )
+        offsets = [NO_OFFSET if text in ("", self._options.timezone) else read_offset(text) for text in texts]
+        for code in (code for code, offset in enumerate(offsets) if offset is None):
+            cell = f"{self._table.at(batch.lines[rows == code][0])}: {quote(texts[code])}"
+            raise InputError(f"{cell} is not an offset such as +08:00; see --timezone and --ignore-column")
         return np.asarray(np.array(offsets, np.int16)[rows])
 
     def _written(self, cells: pa.Array) -> Stamps:
@@ -63,7 +69,7 @@ class TimeReader:
         days = read_date(date)
         if self.order is None and len(set(days.values())) > 1:
             self.order = self._settle(date)
-        return _under(self.order, date) if self.order else next(iter(days.values()), NO_TIME)
+        return days.get(self.order, NO_TIME) if self.order else next(iter(days.values()), NO_TIME)
 
     def _settle(self, doubtful: str) -> DateOrder:
         """Drop each order that some date rules out, and then look for one that runs through a midnight."""
@@ -75,17 +81,12 @@ class TimeReader:
             if len(seen) == 1:
                 return next(iter(seen))
             for order in seen:
-                clock = written.stamps(partial(_under, order)).clock
+                clock = written.stamps(lambda date: read_date(date).get(order, NO_TIME)).clock  # noqa: B023
                 seen[order] = np.union1d(seen[order], clock[clock != NO_TIME])
-            smooth = [order for order in seen if runs_through_midnight(seen[order])]
-            if len(smooth) == 1:
+            if len(smooth := [order for order in seen if runs_through_midnight(seen[order])]) == 1:
                 return smooth[0]
         choices = " or ".join(f"--dates {order}" for order in seen)
         raise InputError(f"{self._table.name}: the date {quote(doubtful)} is ambiguous; give {choices}")
-
-
-def _under(order: DateOrder, date: str) -> int:
-    return read_date(date).get(order, NO_TIME)
 
 
 def _standard(cells: pa.Array) -> Stamps | None:

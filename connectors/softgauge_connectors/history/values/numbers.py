@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.table import Columns, Mask, Table, as_mask, as_text
 from softgauge_connectors.history.options import DecimalMark, Options
-from softgauge_connectors.history.patterns import STATE, STATES_OFF, STATES_ON, UNIT_PATTERN
+from softgauge_connectors.history.patterns import STATE, STATES_OFF, STATES_ON, UNIT_PATTERN, fold
 from softgauge_connectors.history.report import ImportReport, quote
 
 NO_READING = np.inf
@@ -21,6 +22,10 @@ ON, OFF = 1e-300, -1e-300
 _ABSURD = 1e15
 """Historians write 1e30, or the largest float, where they have no value; no plant measures this much."""
 _FILLERS = (-9999, -99_999, -999_999)
+_CODES = [float(f"{'9' * whole}.{'9' * part}") for whole in range(3, 15) for part in range(5)]
+_CODES += [999.25, 6999, 7999, 1e9, 1e10, 2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1]
+_CODES += [-99, -99.9, -99.99, *(-code for code in _CODES)]
+"""What recorders write past their range. A meter may also read these in earnest."""
 _PLAIN = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?$"
 _WORDS = re.compile(rf"(?i)(?!({STATE.pattern})\s*$)[a-z#\[]")
 _WITH_UNIT = rf"^[-+]?([\d.,]+( \S{{1,8}}|{UNIT_PATTERN})|\p{{Sc}} ?-?[\d.,]+)$"
@@ -28,6 +33,7 @@ _MARKS = {"point": r"\.", "comma": ","}
 _OTHER: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
 _RESPELLINGS = {
     "\N{MINUS SIGN}": "-",
+    "^'": "",
     r"^\(([\d.,' ]+)\)$": r"-\1",
     r"^([\d.,' ]+)-$": r"-\1",
     r"^([-+]?\d{1,3})[ '](\d{3})(?:[ '](\d{3}))?(?:[ '](\d{3}))?([.,]\d*)?$": r"\1\2\3\4\5",
@@ -44,6 +50,17 @@ def settle_states(tag: str, values: NDArray[np.float64], report: ImportReport) -
     what = "Read as 1 and 0, states such as On and Off" if digital else "Bad, a state among measurements"
     report.add(what, int(states.sum()), quote(tag))
     return np.where(states, values == ON if digital else np.nan, values)
+
+
+def drop_codes(tag: str, values: NDArray[np.float64], report: ImportReport) -> None:
+    """Make bad the over-range codes that lie over 5 % outside the tag's other readings."""
+    read = np.isfinite(values)
+    if values.min(where=read, initial=0) in _CODES or values.max(where=read, initial=0) in _CODES:
+        rows = np.flatnonzero(is_code := np.isin(values, _CODES))
+        others, codes = values[read & ~is_code], values[rows]
+        beyond = np.maximum(codes - others.max(initial=-np.inf), others.min(initial=np.inf) - codes)
+        values[rows[bad := beyond > 0.05 * abs(codes)]] = np.nan
+        report.add("Bad, an over-range code", int(bad.sum()), f"{quote(tag)}: {codes[bad.argmax()]:.12g}")
 
 
 def _matches(cells: pa.Array, pattern: str) -> Mask:
@@ -74,37 +91,33 @@ class NumberReader:
 
     def __init__(self, table: Table, options: Options, columns: Columns, report: ImportReport) -> None:
         self._table, self._given, self._columns, self._report = table, options.decimal, columns, report
-        self._proven: set[DecimalMark] | None = None
+        self._states, missing = options.stated, re.findall(r"[-\d.]+", options.missing or "")
+        self._fillers = [*_FILLERS, *map(float, missing)]
 
     def read(self, cells: pa.Array, lines: NDArray[np.uint32]) -> NDArray[np.float64]:
-        plain = self._plain(cells)
-        if plain is None:
+        if (plain := None if self._states else self._plain(cells)) is None:
             cells = as_text(cells)
             values, blank = self._any(cells, lines), as_mask(pc.equal(cells, ""))
         else:
             values, blank = plain.to_numpy(zero_copy_only=False, writable=True), as_mask(plain.is_null())
-        bad = ~(abs(values) < _ABSURD)
-        if (values <= max(_FILLERS)).any():
-            bad |= np.isin(values, _FILLERS)
-        if bad.any():
+        if (bad := ~(abs(values) < _ABSURD) | np.isin(values, self._fillers)).any():
             text = np.isnan(values)
-            for what, flags in (("not a number", text & ~blank), ("a filler such as 1e30", bad & ~text)):
+            for what, flags in ("no number or known state", text & ~blank), ("a filler", bad & ~text):
                 self._report.add(f"Bad, {what}", int(flags.sum()), self._first(cells, lines, flags))
             values[bad], values[blank] = np.nan, NO_READING
         return np.asarray(values)
 
     def _first(self, cells: pa.Array, lines: NDArray[np.uint32], flags: Mask) -> str:
-        row = int(flags.argmax())
-        return f"{self._table.at(lines[row])}: {quote(str(cells[row].as_py()))}"
+        return f"{self._table.at(lines[flags.argmax()])}: {quote(str(cells[flags.argmax()].as_py()))}"
 
     def _plain(self, cells: pa.Array) -> pa.Array | None:
         """The quick path: blanks, words, and bare numbers that have the table's decimal mark."""
         if pa.types.is_float64(cells.type):
             return cells
-        events = {self._given} if self._given else self._marks()
-        if events == {"comma"} and not pc.match_substring(cells, ".").true_count:
+        marks = {self._given} if self._given else self._marks
+        if marks == {"comma"} and not pc.match_substring(cells, ".").true_count:
             cells = pc.replace_substring(cells, ",", ".")
-        elif events != {"point"}:
+        elif marks != {"point"}:
             return None
         if (blank := pc.invert(pc.binary_length(cells).cast(pa.bool_()))).true_count:
             cells = pc.if_else(blank, None, cells)
@@ -117,37 +130,32 @@ class NumberReader:
                 return pc.if_else(wordy, "nan", cells).cast(pa.float64())
         return None
 
+    @cached_property
     def _marks(self) -> set[DecimalMark]:
-        """Give the marks that the first numbers with decimals use beyond doubt."""
-        if self._proven is None:
-            proofs = ({mark for mark in _OTHER if _proves(cells, mark)} for cells in self._columns())
-            self._proven = next(filter(None, proofs), set())
-        return self._proven
+        """The marks that the first numbers with decimals use beyond doubt."""
+        proofs = ({mark for mark in _OTHER if _proves(cells, mark)} for cells in self._columns())
+        return next(filter(None, proofs), set())
 
     def _any(self, cells: pa.Array, lines: NDArray[np.uint32]) -> NDArray[np.float64]:
-        odd = ~_matches(cells, f"^$|{_PLAIN}")
-        if odd.any():
-            cells = pc.replace_with_mask(
-                cells, pa.array(odd), self._respell(cells.filter(odd), lines[odd], len(cells))
-            )
+        if (odd := ~_matches(cells, f"^$|{_PLAIN}")).any():
+            cells = pc.replace_with_mask(cells, odd, self._respell(cells.filter(odd), lines[odd], len(cells)))
         mark = self._mark(cells, lines)
         thousands = _MARKS[_OTHER[mark]][-1]
         if pc.match_substring(cells, thousands).true_count:
             cells = pc.if_else(_grouped(cells, mark), pc.replace_substring(cells, thousands, ""), cells)
         sound = pc.match_substring_regex(cells, _PLAIN) if odd.any() else pc.not_equal(cells, "")
-        numbers = pc.if_else(sound, pc.replace_substring(cells, ",", "."), "nan").cast(pa.float64())
-        return np.array(numbers.to_numpy())
+        return np.array(pc.if_else(sound, pc.replace_substring(cells, ",", "."), "nan").cast(pa.float64()))
 
     def _respell(self, cells: pa.Array, lines: NDArray[np.uint32], among: int) -> pa.Array:
         coded = cells.dictionary_encode()
         texts = pc.utf8_normalize(coded.dictionary, "NFKC")
+        if self._states:
+            texts = pa.array([self._states.get(fold(text), text) for text in texts.to_pylist()])
         for pattern, plain in _RESPELLINGS.items():
             texts = pc.replace_substring_regex(texts, pattern, plain)
         with_unit = _matches(texts, _WITH_UNIT)[coded.indices.to_numpy()]
         if with_unit.sum() > max(among / 20, 1):
-            raise InputError(
-                f"{self._first(cells, lines, with_unit)} has its unit in the cell; export bare numbers"
-            )
+            raise InputError(f"{self._first(cells, lines, with_unit)} has its unit in the cell; take it out")
         return texts.take(coded.indices)
 
     def _mark(self, cells: pa.Array, lines: NDArray[np.uint32]) -> DecimalMark:
@@ -155,18 +163,16 @@ class NumberReader:
         if self._given:
             return self._given
         used = [mark for mark in _OTHER if pc.match_substring(cells, _MARKS[mark][-1]).true_count]
-        if not used or (len(used) == 1 and set(used) == self._marks()):
+        if not used or (len(used) == 1 and set(used) == self._marks):
             return used[0] if used else "point"
         if grouping := [mark for mark in _OTHER if _proves_groups(cells, mark)]:
             return grouping[0]
-        proven = [mark for mark in used if _proves(cells, mark)] or list(self._marks())
+        proven = [mark for mark in used if _proves(cells, mark)] or list(self._marks)
         mark = proven[0] if len(proven) == 1 else "point"
         doubt = _doubtful(cells, _OTHER[mark])
         if not proven and _matches(cells, r"^[-+]?[1-9]\d\d$").any():
             doubt |= _doubtful(cells, mark)  # 987 beside 1.234
         if doubt.any():
-            raise InputError(
-                f"{self._first(cells, lines, doubt)} may have decimals or thousands; "
-                "give --decimal comma or --decimal point"
-            )
+            first = self._first(cells, lines, doubt)
+            raise InputError(f"{first} may have decimals or thousands; give --decimal comma or point")
         return mark

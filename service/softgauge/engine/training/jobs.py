@@ -36,10 +36,11 @@ def require_history(name: str, settings: SensorSettings, rows: BufferedRows) -> 
     """Say how many more rows training needs, if these are too few."""
     if (have := int(rows.learnable.sum())) < (needed := rows_needed(settings)):
         period, target = format_duration(settings.period), settings.target
+        check = "check the running conditions, its range and max_age, and that it is not frozen"
         raise InputError(
             f"sensor {name}: training needs {needed:,} periods of {period} with the plant running "
             f"and {target} good, and the history has {have:,}; add history"
-            f"{'' if have else ', and check the running conditions and its range and max_age'}"
+            f"{'' if have else f', and {check}'}"
         )
 
 

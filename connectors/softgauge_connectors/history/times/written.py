@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from softgauge_connectors.history.files.table import as_mask
-from softgauge_connectors.history.times.stamps import NO_OFFSET, NO_TIME, OFFSET, Stamps, Times
+from softgauge_connectors.history.options import DateOrder
+from softgauge_connectors.history.times.stamps import DAY, NO_OFFSET, NO_TIME, OFFSET, Stamps, Times
 
 _HEAD = r"^(?P<date>.*?)(?:[ T,_-]*(?P<half>[上下]午)? ?(?P<hour>\d\d?):)?$"
 _TAIL = (
@@ -17,6 +21,13 @@ _TAIL = (
 )
 _HALVES = {"": 0, "a": 1, "p": 2, "上午": 1, "下午": 2}
 _NO_CLOCK = ":~"
+_SURE = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %b %y", "%Y %b %d", "%b %d %Y", "%b %d %y")
+_SPELLINGS: dict[DateOrder, tuple[str, ...]] = {
+    "day-first": (*_SURE, "%d %m %Y", "%d %m %y"),
+    "month-first": (*_SURE, "%m %d %Y", "%m %d %y"),
+    "year-first": (*_SURE, "%y %m %d"),
+}
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 class _Parts:
@@ -57,7 +68,7 @@ class TextTimes:
         """`midnight` reads a date, and gives `NO_TIME` for what is none."""
         head, tail = self._head, self._tail
         day, hour = head.each("date", midnight), head.each("hour")
-        half = np.maximum(head.each("half", _half), tail.each("half", _half))
+        half = np.maximum(*(part.each("half", lambda text: _HALVES[text.lower()]) for part in (head, tail)))
         millis = tail.each("milli") + tail.each("fraction", _rounded_up)
         past_hour = 60_000 * tail.each("minute") + 1000 * tail.each("second") + millis
         sound = head.matched & tail.matched & (day != NO_TIME) & ((hour <= 12) | (half != _HALVES["a"]))
@@ -69,10 +80,31 @@ class TextTimes:
         return Stamps(np.where(sound, day + 3_600_000 * hour + past_hour, NO_TIME), offset.astype(np.int16))
 
 
-def _half(text: str) -> int:
-    return _HALVES[text.lower()]
-
-
 def _rounded_up(fraction: str) -> int:
     """Give a fraction of a second in milliseconds, so that no reading moves into an earlier row."""
     return -(-int(fraction[:9].ljust(9, "0")) // 1_000_000)
+
+
+@lru_cache(maxsize=20_000)
+def read_date(text: str) -> dict[DateOrder, int]:
+    """Give the date's midnight in milliseconds, under each order that makes it a date."""
+    parts = [part if part.isdigit() else part[:3] for part in re.findall(r"[0-9]+|[a-z]+", text.lower())]
+    plain = " ".join(part for part in parts if part not in _WEEKDAYS)
+    days = {}
+    for order, patterns in _SPELLINGS.items() if len(parts) > 2 or len(plain) == 8 else ():
+        for pattern in (each for each in patterns if ("%b" in each) != plain.replace(" ", "").isdigit()):
+            with suppress(ValueError):
+                days[order] = int(datetime.strptime(plain, pattern).replace(tzinfo=UTC).timestamp()) * 1000
+                break
+    return days
+
+
+def runs_through_midnight(times: Times) -> bool:
+    """Say whether sorted times go from one day to the next in an ordinary step.
+
+    Under the wrong order of day and month, each midnight is a jump of a month or a year.
+    """
+    steps, new_day = np.diff(times), np.diff(times // DAY) > 0
+    if new_day.all():
+        return False
+    return bool((steps[new_day] <= min(max(3 * np.median(steps[~new_day]), DAY / 24), DAY - 1)).any())
