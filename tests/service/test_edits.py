@@ -4,13 +4,15 @@ import shutil
 import sqlite3
 from concurrent.futures import Executor, Future
 
+import numpy as np
 import pytest
 
 from softgauge.commissioning.check_config import sections
 from softgauge.config import load_config
+from softgauge.engine.lab.results import LabResult
 from softgauge.engine.training.trainer import Trainer
 from softgauge.errors import Conflict
-from softgauge.live.commands import change_model, describe_models, exclude, set_outage
+from softgauge.live.commands import accept, change_model, describe_models, exclude, set_outage
 from softgauge.live.lab_results import add_lab_result
 from softgauge.live.plant import Plant
 from softgauge.live.recorder import StorageFault
@@ -18,9 +20,22 @@ from softgauge.store import Store
 from softgauge.store.retention import prune
 from softgauge.store.superseded import superseded
 from softgauge_connectors.errors import InputError
+from softgauge_connectors.reading import Reading
 from softgauge_connectors.times import wall_clock
 from tests.service.exports import run
-from tests.service.harness import DAY, HOUR, KNOWN_LOOP, START, TAGS, write_config
+from tests.service.harness import (
+    DAY,
+    HOUR,
+    KNOWN_LOOP,
+    MINUTE,
+    START,
+    TAGS,
+    rows,
+    store_history,
+    timed,
+    washery,
+    write_config,
+)
 from tests.service.live_plant import edit, feed, running
 
 MORE_INPUTS = ('"raw_ash"]', '"raw_ash", "feed_rate"]')
@@ -259,3 +274,47 @@ def test_a_rename_that_cannot_be_stored_moves_nothing(pinned, monkeypatch):
 def test_a_name_in_use_is_no_former_name(tmp_path):
     with pytest.raises(InputError, match=r"density\.was: 'raw_ash' is in use"):
         edit(write_config(tmp_path), "density = {", 'density = { was = "raw_ash",')
+
+
+def test_an_edit_does_not_lift_a_doubt_of_the_meter(tmp_path):
+    values = washery(4800) | {"clean_ash": washery(4800)["clean_ash"] + 1.5 * (np.arange(4800) >= 3000)}
+    path, lying = write_config(tmp_path, more='fine_tune_every = "30d"\n' + KNOWN_LOOP), timed(values)
+    store_history(path, rows(lying, 0, 2900))
+    run("train", path)
+
+    def push(first, last):
+        plant.push(
+            [Reading(tag, START + m * MINUTE, values[tag][m]) for m in range(first, last) for tag in TAGS]
+        )
+        return plant.cycle()[-1]
+
+    with running(path) as plant:
+        plant.cycle()
+        assert "inconsistent:clean_ash" in push(2900, 3300).reasons
+        plant.reconfigure(edit(path, *MORE_INPUTS), "me")
+        assert {push(minute, minute + 1).reasons[0] for minute in range(3300, 3305)} == {
+            "inconsistent:clean_ash"
+        }
+        accept(plant, "ash", "me")
+        assert [push(minute, minute + 1).model_version for minute in range(3305, 3309)][-1] == 2
+        plant.reconfigure(edit(path, "[sensors.ash", "[sensors.Ash"), "me")
+        assert [(mark.kind, mark.subject) for mark in plant.store.events().values()] == [
+            ("acceptance", "Ash")
+        ]
+
+
+def test_an_inferential_sensor_is_edited_without_a_gap_and_its_checkpoint_is_kept(tmp_path):
+    path = write_config(tmp_path)
+    edit(path, "network = { epochs = 6 }", "")
+    old, ash = edit(path, '"emd-lstm"', '"inferential"'), washery(2880)["clean_ash"]
+    store_history(path, rows(timed(washery(2880)), 0, 2800))
+    samples = [LabResult(at := START + m * MINUTE, at, at + HOUR, ash[m]) for m in range(100, 2740, 60)]
+    with running(path) as plant:
+        plant.import_lab_results("clean_ash", samples, "a file")
+        before = feed(plant, 2800, 2801)[-1]
+        plant.reconfigure(edit(path, *MORE_INPUTS), "me")
+        assert {each.quality for each in feed(plant, 2801, 2804)} == {before.quality} != {"bad"}
+        assert plant.runners["ash"].settings.inputs[-1] == "feed_rate"
+        plant.reconfigure(old, "me")
+        assert len(superseded(plant.store.folder, "ash")) == 1
+        assert feed(plant, 2804, 2805)[-1].quality == before.quality

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from softgauge.config import load_config
+from softgauge.engine.lab.results import LabResult
 from softgauge.live import clock
 from softgauge.live.commands import set_outage
 from softgauge.store import Store
@@ -112,12 +113,17 @@ class TestLeaps:
             feed(plant, 1440, 1441, 31 * DAY, leap=True)
             assert not feed(plant, 1440, 1450)
             set_outage(plant, "raw_ash", True, "me")
+            plant.add_lab_results(
+                "clean_ash",
+                [LabResult(START + HOUR, START + HOUR, plant.now(), 11)],
+                plant.audit("me", "lab", "ash", {}),
+            )
             plant.runners["ash"].save()
             done = plant.rewind(None, "me")
             assert (done["now"], done["readings"]) == ("2026-03-02T00:09:00Z", 4)
             first, last = feed(plant, 1450, 1451)[-1], feed(plant, 1451, 1452)[-1]
             assert (first.issued_at, first.value is not None) == (START + 1450 * MINUTE, True)
-            assert last.inputs["raw_ash"] is None
+            assert (last.inputs["raw_ash"], last.lab_corrected is not None) == (None, True)
             assert plant.store.forecasts.at("ash", last.issued_at).value == last.value
         run("import", path, Path(done["folder"], "readings.csv"), "--leap")
         assert len(stored(path)) == 1453
@@ -133,6 +139,16 @@ class TestLeaps:
                 now = START + minute * MINUTE + 2000
                 last = feed(plant, minute, minute + 1)[-1]
         assert (last.inputs["raw_ash"], last.inputs["density"] is not None) == (None, True)
+
+    def test_a_wall_clock_that_was_behind_leaves_no_history_masked(self, trained, monkeypatch):
+        monkeypatch.setattr(clock, "wall_clock", lambda: now)
+        now = start = START + 1440 * MINUTE
+        with running(write_config(trained, clock="wall")) as plant:
+            set_outage(plant, "clean_ash", True, "me")
+            for now in (start, start - YEAR, start + MINUTE):
+                plant.cycle()
+                assert [mark.start for mark in plant.store.events().values()] == [min(now, start) + 1]
+            assert plant.sensor("ash").training_rows().learnable.sum() > 1400
 
 
 class TestImports:

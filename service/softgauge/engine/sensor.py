@@ -263,6 +263,7 @@ class Sensor:
             rebuild_wanted=scheduler.schedule.rebuild,
             jobs=tuple(scheduler.jobs),
             doubts=tuple(self._watch.records),
+            doubted=self._watch.doubt is not None,
             meter_check=self._watch.summary() if ensemble else None,
             members=ensemble.names if ensemble else (),
             member_faults=ensemble.roster.faults if ensemble else {},

@@ -30,6 +30,8 @@ class SensorStatus:
     """Those that have ended since the last checkpoint."""
     doubts: tuple[DoubtRecord, ...]
     """Doubts of the meter that have begun or ended since then."""
+    doubted: bool
+    """Whether the meter is in doubt now."""
     meter_check: Mapping[str, Any] | None
     """How small a fault of the meter the inputs can expose."""
     members: tuple[str, ...]

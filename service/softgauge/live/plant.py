@@ -17,12 +17,12 @@ from softgauge.live.recorder import Recorder, StorageFault
 from softgauge.live.sensor_runner import SensorRunner
 from softgauge.store import Store
 from softgauge.store.audit import Entry
-from softgauge.store.leaps import rewind
+from softgauge.store.leaps import pull_back_lab_results, pull_back_outages, rewind
 from softgauge.store.retention import prune
 from softgauge.store.takeover import Takeover
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading, Series
-from softgauge_connectors.times import HOUR, LATEST, iso
+from softgauge_connectors.times import HOUR, LATEST, MINUTE, iso
 
 
 class Plant:
@@ -148,8 +148,8 @@ class Plant:
     def cycle(self) -> list[Forecast]:
         """Close every row that is due, and store its forecast."""
         started, now = time.perf_counter(), self.now()
-        if now < self._cycled_at:
-            self.recorder.attempt("the database", lambda: self._keep_outages(now))
+        if not 0 <= now - self._cycled_at <= MINUTE:
+            self.recorder.attempt("the database", lambda: self._pull_back(now))
         self._cycled_at = now
         with suppress(StorageFault):
             self._lab_tags.take(self.recorder, self.import_lab_results)
@@ -175,8 +175,11 @@ class Plant:
             self.recorder.attempt("the database", lambda: prune(self.store, self.config.service, newest))
             self._kept_up_at = newest
 
-    def _keep_outages(self, now: int) -> None:
-        if self.store.pull_back_outages(now):
+    def _pull_back(self, now: int) -> None:
+        """What was entered while the clock was ahead must hold now."""
+        if self.clock.wall:
+            pull_back_lab_results(self.store, now + self.clock.skew)
+        if pull_back_outages(self.store, now):
             self.load_events()
 
     def _save_all_but(self, kept: Collection[str]) -> None:

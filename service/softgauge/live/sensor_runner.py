@@ -99,7 +99,8 @@ class SensorRunner:
             forecasts = self._advance(now, row)
             stored = self._recorder.store.forecasts.at(self.name, row) if row <= self._published else None
             kept = self.status.kept if self.status else ()
-            if self._successor:
+            # A model that was trained on a doubted meter would take its readings for right.
+            if self._successor and self.status and not self.status.doubted:
                 self._raise_successor(self._successor, now)
         except Exception:
             self._sensor = self._successor = self.status = None

@@ -187,6 +187,10 @@ class Service:
 
         async with self.changing:
             detail = await self.call(work)
+            self.forecasts = {
+                name: each for name, each in self.forecasts.items() if each.issued_at <= self.now()
+            }
+            self._announce()
             await self._let_in(list(self.plant.runners))
         return detail
 
@@ -236,7 +240,7 @@ class Service:
         await asyncio.gather(*tasks, asyncio.sleep(0), return_exceptions=True)
 
     def _announce(self) -> None:
-        """Give each new sensor a forecast that says it has none yet."""
+        """Give each sensor that has no forecast one that says so."""
         for name, runner in self.plant.runners.items():
             if name not in self.forecasts:
                 self.forecasts[name] = runner.bad_forecast(self.now(), Reason.WARMING_UP)
@@ -259,9 +263,8 @@ class Service:
 
         for forecast, record in await self.call(work):
             self.forecasts[forecast.sensor] = forecast
-            if record.body != self.publisher.body(
-                record.sensor
-            ):  # a sensor that is loaded anew repeats itself
+            # A sensor that is loaded anew repeats the forecast that stands.
+            if record.body != self.publisher.body(record.sensor):
                 self.publisher.publish(record)
         self._thread.submit(self._keep_up)
 

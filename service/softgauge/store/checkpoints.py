@@ -12,7 +12,7 @@ from softgauge.engine.training.trainer import Trainer
 from softgauge.store.audit import Entry
 from softgauge.store.models import ModelFiles
 from softgauge.store.store import Store
-from softgauge.store.succession import fits, is_trained, succession_of, trained_for
+from softgauge.store.succession import fits, serving_in, succession_of, trained_for
 from softgauge.store.superseded import bring_back, supersede, superseded
 from softgauge_connectors.times import LATEST
 from softgauge_models.errors import DataError
@@ -58,7 +58,7 @@ def save_sensor(config: Config, sensor: Sensor, store: Store) -> None:
     def save(snapshot: Snapshot) -> None:
         networks = {version: network.to_bytes() for version, network in snapshot.networks.items()}
         files, wanted = ModelFiles(store.folder, sensor.name), trained_for(config, sensor.name, store.bases)
-        if (saved := files.metadata()) and not fits(saved, wanted) and is_trained(saved):
+        if (saved := files.metadata()) and not fits(saved, wanted) and serving_in(saved):
             supersede(store, sensor.name)
         files.save(networks, snapshot.state, {"trained_for": wanted, **snapshot.metadata}, snapshot.kept)
         with store.transaction():

@@ -1,4 +1,4 @@
-"""Leaps of the data clock: notice one before it is stored, and take one back."""
+"""Leaps of the clock: notice one before it is stored, take one back, and keep what was entered under one."""
 
 from pathlib import Path
 from tempfile import mkdtemp
@@ -33,7 +33,7 @@ def admit_times(config: Config, store: Store, now: int, times: Ints, *, confirme
         return
     stops = np.sort(np.diff(store.hours.starts(now)))  # a plant that stops each night does not leap
     usual = max(
-        _STEPS * max((sensor.period for sensor in config.sensors.values()), default=0),
+        _STEPS * _longest_period(config),
         _STEPS * np.median(steps) if len(steps) > _STEPS else 0,
         1.5 * stops[-3] if len(stops) >= 3 else 0,
     )
@@ -78,14 +78,45 @@ def rewind(config: Config, store: Store, to: int | None, who: str, now: int) -> 
     with store.transaction():
         store.readings.remove_after(to)
         store.forecasts.remove_after(kept)
-        # A mark that was made under the wrong time still stands.
+        # What was entered under the wrong time still stands, but for the acceptance of a level seen then.
+        store.execute("DELETE FROM marks WHERE kind = 'acceptance' AND start > ?", kept)
+        pull_back_lab_results(
+            store, kept, now + _longest_period(config) if config.service.clock == "data" else LATEST
+        )
         query = """UPDATE marks
             SET start = min(start, ?1), until = CASE until WHEN ?2 THEN ?2 ELSE min(until, ?1) END"""
         store.execute(query, kept, OPEN)
-        store.execute("DELETE FROM notes WHERE name IN ('leap', 'pushed')")
+        store.execute("DELETE FROM notes WHERE name IN ('leap', 'pushed', 'outage starts')")
         store.audit.add(Entry(kept, who, "rewind", "", {"from": iso(now), **detail, **counts}))
     return detail | counts
 
 
 def forecast_after(store: Store, time: int) -> bool:
     return any((store.forecasts.newest(sensor) or 0) > time for sensor in store.forecasts.sensors())
+
+
+def pull_back_outages(store: Store, now: int) -> bool:
+    """Start each outage that goes on no later than `now`, so that a clock which is set back ends none.
+
+    Its own start returns when the clock does, or it would mask the history in between. Say whether any moved.
+    """
+    starts, moved = store.metadata("outage starts") or {}, False
+    for number, stored in store.execute("SELECT id, start FROM marks WHERE until = ?", OPEN):
+        own = starts.setdefault(str(number), stored)
+        if (start := own if own <= now + 1 else min(stored, now + 1)) != stored:
+            store.execute("UPDATE marks SET start = ? WHERE id = ?", start, number)
+            moved = True
+    if moved:
+        store.set_metadata("outage starts", starts)
+    return moved
+
+
+def pull_back_lab_results(store: Store, now: int, until: int = LATEST) -> None:
+    """Results that became known under a clock that was ahead, up to `until`, are known from `now`."""
+    query = "SELECT id FROM lab WHERE sampled_until <= ?1 AND known_at > ?1 AND known_at <= ?2"
+    for (number,) in store.execute(query, now, until):
+        store.execute("UPDATE lab SET known_at = ? WHERE id = ?", now, number)
+
+
+def _longest_period(config: Config) -> int:
+    return max((sensor.period for sensor in config.sensors.values()), default=0)

@@ -12,6 +12,11 @@ from softgauge_connectors.modbus.register_map import rename_owner
 
 Kind = Literal["tags", "sensors"]
 
+MARKS: dict[Kind, tuple[str, str]] = {
+    "tags": ("outage", "recalibration"),
+    "sensors": ("exclusion", "acceptance"),
+}
+"""The kinds of mark whose subject is a tag, and those whose subject is a sensor."""
 TAG_COLUMNS = {"lab": "tag"}
 """Each table that holds a tag's name, with that column. Readings and marks are dealt with apart."""
 
@@ -24,7 +29,7 @@ class Rename(NamedTuple):
 
 def stored_names(store: Store, kind: Kind) -> set[str]:
     """Give the names that something is stored under."""
-    marks = {e.subject for e in store.events().values() if (e.kind == "exclusion") == (kind == "sensors")}
+    marks = {e.subject for e in store.events().values() if e.kind in MARKS[kind]}
     if kind == "sensors":
         folders = (path.name for path in store.folder.glob("sensors/*") if path.is_dir())
         return {*marks, *folders, *store.forecasts.sensors()}
@@ -52,9 +57,11 @@ def find_renames(
 
 def rename_tag(store: Store, old: str, new: str, undo: ExitStack) -> None:
     store.readings.rename(old, new)
-    store.execute("UPDATE marks SET subject = ? WHERE subject = ? AND kind != 'exclusion'", new, old)
+    store.execute(
+        "UPDATE marks SET subject = ? WHERE subject = ? AND kind IN (?, ?)", new, old, *MARKS["tags"]
+    )
     for table, column in TAG_COLUMNS.items():
-        store.execute(f"UPDATE OR IGNORE {table} SET {column} = ? WHERE {column} = ?", new, old)
+        store.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", new, old)
     if store.metadata(f"gauge:{old}"):
         store.execute("UPDATE OR IGNORE notes SET name = ? WHERE name = ?", f"gauge:{new}", f"gauge:{old}")
         _move_registers(store, old, new, undo)
@@ -62,7 +69,9 @@ def rename_tag(store: Store, old: str, new: str, undo: ExitStack) -> None:
 
 def rename_sensor(store: Store, old: str, new: str, undo: ExitStack) -> None:
     """Folders move at once, and `undo` moves them back should the database not follow."""
-    store.execute("UPDATE marks SET subject = ? WHERE subject = ? AND kind = 'exclusion'", new, old)
+    store.execute(
+        "UPDATE marks SET subject = ? WHERE subject = ? AND kind IN (?, ?)", new, old, *MARKS["sensors"]
+    )
     # Where both names have a forecast for one row, the later name's is the one that stood.
     for table in ("forecasts", "paths"):
         store.execute(f"UPDATE OR IGNORE {table} SET sensor = ? WHERE sensor = ?", new, old)

@@ -114,13 +114,6 @@ class Store:
         query = "UPDATE marks SET until = ? WHERE kind = 'outage' AND subject = ? AND until = ?"
         self._database.execute(query, (at, tag, OPEN))
 
-    def pull_back_outages(self, now: int) -> bool:
-        """Date the outages that go on no later than `now`, so that a clock set back ends none."""
-        ahead = self.execute("SELECT id FROM marks WHERE until = ? AND start > ?", OPEN, now + 1)
-        for (number,) in ahead:
-            self.execute("UPDATE marks SET start = ? WHERE id = ?", now + 1, number)
-        return bool(ahead)
-
     def execute(self, query: str, *values: object) -> list[Any]:
         """Run SQL for another module of this package."""
         return self._database.execute(query, values).fetchall()

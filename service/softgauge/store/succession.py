@@ -50,15 +50,15 @@ def succession_of(
     """It only looks. `bases` and `stored_as` stand for changes that have yet to be made to the folder."""
     bases, stored_as = bases or store.bases, stored_as or name
     saved, wanted = ModelFiles(store.folder, stored_as).metadata(), trained_for(config, name, bases)
-    version = saved["versions"]["serving"] if saved else 0
+    version = serving_in(saved)
     if saved and fits(saved, wanted):
         return Succession("kept", version)
     former = _former_config(config, name, saved, bases) if version else None
     if version and saved["versions"]["pinned"]:
         return Succession("pinned" if former else "stranded", version, former)
     for files in superseded(store.folder, stored_as):
-        if is_trained(old := files.metadata()) and fits(old, wanted):
-            return Succession("returns", old["versions"]["serving"], returning=files)
+        if serving_in(old := files.metadata()) and fits(old, wanted):
+            return Succession("returns", serving_in(old), returning=files)
     return Succession("bridges" if former else "retrains" if saved else "new", version, former)
 
 
@@ -86,8 +86,9 @@ def fits(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
     return all(saved["trained_for"].get(key, value) == value for key, value in wanted.items())
 
 
-def is_trained(saved: Mapping[str, Any]) -> bool:
-    return bool(saved and saved["versions"]["serving"])
+def serving_in(saved: Mapping[str, Any]) -> int:
+    """Give the version that a checkpoint serves, or 0. An inferential sensor's is the checkpoint itself."""
+    return int(saved["versions"]["serving"] or saved["trained_for"]["model"] == "inferential") if saved else 0
 
 
 def _former_config(config: Config, name: str, saved: Mapping[str, Any], bases: Bases) -> Config | None:

@@ -10,7 +10,15 @@ from softgauge.errors import Conflict
 from softgauge.maintenance import OPEN
 from softgauge.store.audit import Entry
 from softgauge.store.models import ModelFiles
-from softgauge.store.renames import Kind, find_renames, model_holder, rename_sensor, rename_tag, stored_names
+from softgauge.store.renames import (
+    MARKS,
+    Kind,
+    find_renames,
+    model_holder,
+    rename_sensor,
+    rename_tag,
+    stored_names,
+)
 from softgauge.store.scales import changes_scale, comes_back, mask_other_eras, next_scales, stored_scales
 from softgauge.store.store import Store
 from softgauge.store.succession import succession_of
@@ -134,7 +142,7 @@ class Takeover:
     def _unclaimed(self, kind: Kind) -> Iterator[Finding]:
         events = self._store.events().values()
         for name in self._strays(kind):
-            mine = [e for e in events if e.subject == name and (e.kind == "exclusion") == (kind == "sensors")]
+            mine = [e for e in events if e.subject == name and e.kind in MARKS[kind]]
             mend = f'if it was renamed, give the new one was = "{name}"; else run `softgauge settle`'
             if kind == "tags":
                 held = "it is out of service" if any(event.until == OPEN for event in mine) else ""
@@ -142,7 +150,7 @@ class Takeover:
             else:
                 version = ModelFiles(self._store.folder, name).pinned()
                 held = f"version {version} is pinned" if version else ""
-                what = f"models, forecasts and exclusions ({len(mine)})"
+                what = f"models, forecasts and marks ({len(mine)})"
             if held:
                 yield Finding("fail", f"{kind}.{name}", f"{held}, but it is not in the config; {mend}")
             elif name not in self._names[kind]["settled"]:
