@@ -33,7 +33,7 @@ def test_the_demo_runs_from_an_installed_wheel(tmp_path):
         assert demo.poll() is None, (tmp_path / "log").read_text()
         with suppress(httpx.TransportError):
             sensors = httpx.get(f"{url}/v1/sensors").json()["sensors"]
-            return [sensor["quality"] for sensor in sensors] == ["good", "good"]
+            return [sensor["quality"] for sensor in sensors] == ["good"] * 3
 
     with (tmp_path / "log").open("w") as log:
         command = [scripts / "softgauge", "demo", "--listen", url.removeprefix("http://")]

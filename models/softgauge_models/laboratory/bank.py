@@ -25,6 +25,7 @@ _TEMPER = 0.75
 """No model is right, so each result counts for less than a whole piece of evidence."""
 _FAMILIAR = 5
 """Standard deviations from an input's mean beyond which it is clipped."""
+_TINY = 1e-30
 _OUTLIER = 2.5
 """Mean errors beyond which a result counts for less in the slopes (Huber's weight)."""
 
@@ -47,7 +48,8 @@ class Bank:
         self.count, self.record, self.found = 1, Record(), control.found if control else Found()
         self._delays, self._control = delays, control
         self._time, self._value, self._gaps = time, value, deque[float](maxlen=30)
-        self._shift, self._positive = abs(value) / 10 + 1e-300, value > 0
+        self._shift, self._positive = abs(value) / 10 + _TINY, value > 0
+        self._largest = abs(value) + _TINY
         inputs, size = features.shape[1], features.size
         self._mean, self._variance, self._seen = np.zeros(inputs), np.zeros(inputs), np.zeros(inputs)
         self._note(features)
@@ -61,6 +63,7 @@ class Bank:
     def learn(self, time: float, features: Floats, value: float) -> None:
         """Take the next sample: score each model on it, and then refit them all."""
         age, self._positive = max(time - self._time, 0) / self._interval, self._positive and value >= 0
+        self._largest = max(self._largest, abs(value))
         self._note(features)
         low, high, usual = self.bounds
         features = np.where(np.isnan(features), usual, np.clip(features, low, high))
@@ -152,16 +155,18 @@ class Bank:
             self._scores -= 2.5 * np.log1p((misses / usual) ** 2 / 4)
             if self.count > 10:
                 weights = np.minimum(_OUTLIER * (usual / (misses + 1e-300))[:, 0, -2], 1)
-            misses = np.minimum(misses, np.maximum(6 * usual, 1e-3 * self._floors() / 1e-6))
+            misses = np.minimum(misses, 6 * usual + 1e-3 * self._sizes)
         self._errors = _ERROR_MEMORY * self._errors + misses
         self._error_weight = _ERROR_MEMORY * self._error_weight + 1
         return weights
 
-    def _floors(self) -> Floats:
-        return np.array([[1e-5 * self._shift], [1e-6]])
+    @property
+    def _sizes(self) -> Floats:
+        """On each scale, what an error is small beside. Results that repeat must leave room for a change."""
+        return np.array([[self._largest], [1]])
 
     def _usual_errors(self) -> Floats:
-        return self._errors / max(self._error_weight, 1) + self._floors()
+        return self._errors / max(self._error_weight, 1) + 1e-6 * self._sizes
 
     def _fit(self, shape: tuple[int, ...]) -> None:
         variances, control = np.where(self._varies, self._variance, np.inf), self._control

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from softgauge_models.arrays import Floats
 from softgauge_models.laboratory.bank import Bank, Control
@@ -25,13 +25,18 @@ class Sample:
 class Estimator:
     def __init__(self, delays: Delays, control: Control | None) -> None:
         self.bank: Bank | None = None
-        self._delays, self._control = delays, control
+        self.control = control
+        """A new era starts with the last one's response, since a loop's own data seldom tells it."""
+        self._delays, self._era = delays, 0
         self._samples: Sequence[Sample] = []
         self._saved: list[Bank] = []
 
     def learn(self, samples: Sequence[Sample]) -> None:
         """Bring the bank to these samples, from the last saved copy that precedes every change."""
-        samples, bank = samples[max(len(samples) // _ERA - 1, 0) * _ERA :], self.bank
+        era, bank = max(len(samples) // _ERA - 1, 0), self.bank
+        if era > self._era and bank and self.control:
+            self.control = replace(self.control, found=bank.found)
+        samples, self._era = samples[era * _ERA :], era
         if samples[: len(self._samples)] != self._samples:
             self._saved = [
                 each for each in self._saved if samples[: each.count] == self._samples[: each.count]
@@ -39,7 +44,7 @@ class Estimator:
             bank = self._copy(self._saved[-1]) if self._saved else None
         for sample in samples[bank.count if bank else 0 :]:
             if bank is None:
-                bank = Bank(self._delays, self._control, sample.time, sample.features, sample.value)
+                bank = Bank(self._delays, self.control, sample.time, sample.features, sample.value)
                 continue
             bank.learn(sample.time, sample.features, sample.value)
             if bank.count % _SAVE_EVERY == 0 and len(samples) - bank.count < 2 * _SAVE_EVERY:
@@ -47,4 +52,4 @@ class Estimator:
         self.bank, self._samples = bank, samples
 
     def _copy(self, bank: Bank) -> Bank:
-        return copy.deepcopy(bank, {id(shared): shared for shared in (self._delays, self._control)})
+        return copy.deepcopy(bank, {id(shared): shared for shared in (self._delays, self.control)})

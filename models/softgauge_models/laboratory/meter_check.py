@@ -18,7 +18,7 @@ _DECISION = 5.0
 _MOST_OF_ONE, _CEILING, _CLEARED = 0.55, 1.3, 0.3
 """As shares of that limit: the most that one result adds, the largest sum, and where the signal clears."""
 _SCORE_MEMORY, _NOISE_MEMORY = 0.97, 100
-_BIAS, _WANTED, _NOISE, _SLACK, _CHART, _SIGNAL, _UNFOLLOWED = range(7)
+_BIAS, _WANTED, _NOISE, _CHART, _SIGNAL = range(5)
 
 
 @dataclass(frozen=True)
@@ -29,24 +29,22 @@ class MeterCheck:
     """What the laboratory reads above the meter, within the limit."""
     noise: Floats
     """The standard deviation of one difference."""
-    slack: Floats
-    """The steady difference that the chart lets pass."""
     chart: Floats
     """The larger of the two sums, signed like the difference, as a share of the limit at which it signals."""
     drifted: Bools
     """Where the meter differs from the laboratory."""
     unfollowed: Bools
-    """Where it does so even with the bias added, or the bias has met its limit."""
+    """Where it does so by more than the bias may make up."""
 
 
 def check_meter(gaps: Floats, limits: Floats, gain: float | None, tolerance: float | None) -> MeterCheck:
     """`gaps` are laboratory less meter, in sampling order, and `limits` the largest bias at each."""
-    out = np.empty((7, len(gaps)))
+    out = np.empty((5, len(gaps)))
     if len(gaps):
         _run(gaps, limits, GAINS if gain is None else np.array([gain]), 0.75 * (tolerance or 0), out)
     drifted = out[_SIGNAL] > 0
-    unfollowed = drifted & ((out[_UNFOLLOWED] > 0) | (np.abs(out[_WANTED]) > limits))
-    return MeterCheck(out[_BIAS], out[_NOISE], out[_SLACK], out[_CHART], drifted, unfollowed)
+    unfollowed = drifted & (np.abs(out[_WANTED]) > limits)
+    return MeterCheck(out[_BIAS], out[_NOISE], out[_CHART], drifted, unfollowed)
 
 
 @kernel
@@ -61,15 +59,12 @@ def _cusum(sums: Floats, gap: float, slack: float, noise: float) -> None:
 @kernel
 def _run(gaps: Floats, limits: Floats, gains: Floats, matters: float, out: Floats) -> None:
     biases, scores = np.zeros(len(gains)), np.zeros(len(gains))
-    raw, corrected = np.zeros(3), np.zeros(3)
-    bias, noise, side = 0.0, 0.0, 0.0
+    sums, bias, noise, side = np.zeros(3), 0.0, 0.0, 0.0
     for k, gap in enumerate(gaps):
         limit = limits[k]
         # A first guess, worth three results, and a floor for a laboratory that rounds.
         noise = max(noise if k else limit / 5, limit / 1000, 1e-12)
-        slack = max(noise, matters, limit / 10)
-        _cusum(raw, gap, slack, noise)
-        _cusum(corrected, gap - bias, slack, noise)
+        _cusum(sums, gap, max(noise, matters, limit / 10), noise)
         surprise, before = (gap - bias) / noise, side
         side = np.sign(surprise) if abs(surprise) > 3 else 0.0
         lone = len(gains) > 1 and side != 0 and side != before
@@ -83,6 +78,5 @@ def _run(gaps: Floats, limits: Floats, gains: Floats, matters: float, out: Float
         if k:  # the change from one difference to the next is blind to a bias
             change = min(abs(gap - gaps[k - 1]) * math.sqrt(math.pi) / 2, 3.5 * noise)
             noise += (change - noise) / min(k + 3, _NOISE_MEMORY)
-        out[_BIAS, k], out[_WANTED, k], out[_NOISE, k], out[_SLACK, k] = bias, wanted, noise, slack
-        out[_CHART, k] = raw[0] if raw[0] >= raw[1] else -raw[1]
-        out[_SIGNAL, k], out[_UNFOLLOWED, k] = raw[2], corrected[2]
+        out[_BIAS, k], out[_WANTED, k], out[_NOISE, k] = bias, wanted, noise
+        out[_CHART, k], out[_SIGNAL, k] = sums[0] if sums[0] >= sums[1] else -sums[1], sums[2]

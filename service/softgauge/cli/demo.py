@@ -30,7 +30,7 @@ def demo(
         str, typer.Option(metavar="HOST:PORT", help="The service's address.")
     ] = "127.0.0.1:8000",
     close_loop: Annotated[
-        bool, typer.Option("--close-loop", help="Let the example client apply the advice to both plants.")
+        bool, typer.Option("--close-loop", help="Let the example client apply the advice to the plants.")
     ] = False,
     state: Annotated[
         Path | None,
@@ -58,11 +58,12 @@ def demo(
         token = "$SOFTGAUGE_TOKEN"
         if not os.environ.get("SOFTGAUGE_TOKEN"):
             token = os.environ["SOFTGAUGE_TOKEN"] = secrets.token_urlsafe(16)
-        steering = "The advice steers both plants" if close_loop else "Operators steer (try --close-loop)"
+        steering = "The advice steers the plants" if close_loop else "Operators steer (try --close-loop)"
         print(
             f"\n  Live page   {page}/"
             f"\n  Forecasts   {page}/v1/sensors/ash/forecast"
             f"\n              {page}/v1/sensors/underflow/forecast"
+            f"\n              {page}/v1/sensors/line2_ash/forecast  (no meter: from samples)"
             f"\n  Metrics     {page}/metrics"
             f"\n  The plant   {url}"
             f"\n  Its config  {Path(folder) / 'demo.toml'}"

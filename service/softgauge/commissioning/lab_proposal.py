@@ -63,7 +63,7 @@ def propose_inferential(
     period = grid_period(fullest) if fullest else 60_000
     times = np.array([(row.sampled_at + row.sampled_until) // 2 for row in samples])
     values = np.array([row.value for row in samples])
-    ranks = values.argsort().argsort() * 1.0  # which a slipped decimal point cannot sway
+    ranks = values.argsort().argsort().astype(float)  # which a slipped decimal point cannot sway
     read = {tag: latest(each, times) for tag, each in usable.items()}
     usable = {
         tag: usable[tag] for tag, row in read.items() if np.isfinite(row).sum() >= _FEWEST and np.nanstd(row)

@@ -46,7 +46,7 @@ class LabFiles:
         for target, place in self.undated.items():
             raise InputError(
                 f"{place}: this result of {target} has no reporting time, so a backtest would use it too "
-                'early; add a column reported_at, or give its sensor lab = { delay = "1h" }, with the '
+                "early; add a column reported_at, or set its sensor's lab.delay to the "
                 "usual time from sample to report"
             )
 

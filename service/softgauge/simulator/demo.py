@@ -1,4 +1,4 @@
-"""Both plants with a past, running beside the service that forecasts them."""
+"""The plants with a past, running beside the service that forecasts them."""
 
 import asyncio
 import csv
@@ -14,6 +14,7 @@ from typing import Any
 from softgauge.config import Config, load_config
 from softgauge.examples.follow_advice import follow
 from softgauge.simulator import Fault, Thickener, Washery, as_series, operate
+from softgauge.simulator.sampled import SampledWashery
 from softgauge.simulator.server import serve_plants
 from softgauge.store import Store
 from softgauge_connectors.errors import InputError
@@ -32,13 +33,19 @@ class Simulation:
     def __init__(self, url: str, period: int, seed: int, faults: Sequence[str] = ()) -> None:
         """Each of `faults`, such as `clean_ash=step -1`, begins where the past ends."""
         self._url, self._period = url, period
-        self._plants = Washery(seed), Thickener(seed)
-        past = {tag: values for plant in self._plants for tag, values in operate(plant, PAST).items()}
-        plants = {tag: plant for plant in self._plants for tag in plant.noise}
-        for tag, _, text in (fault.partition("=") for fault in faults):
-            if tag not in plants:
-                raise InputError(f"--fault: there is no instrument {tag!r}; {suggest(tag, plants)}")
-            plants[tag].faults[tag] = Fault.parse(text)
+        self._plants = Washery(seed), Thickener(seed), SampledWashery(seed + 1)
+        prefixes = dict(zip(self._plants, ("", "", "line2_"), strict=True))
+        past = {
+            prefixes[plant] + tag: values
+            for plant in prefixes
+            for tag, values in operate(plant, PAST).items()
+        }
+        instruments = {prefixes[plant] + tag: (plant, tag) for plant in prefixes for tag in plant.noise}
+        for name, _, text in (fault.partition("=") for fault in faults):
+            if name not in instruments:
+                raise InputError(f"--fault: there is no instrument {name!r}; {suggest(name, instruments)}")
+            plant, tag = instruments[name]
+            plant.faults[tag] = Fault.parse(text)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="simulator", daemon=True).start()
         logging.getLogger("asyncua").setLevel(logging.ERROR)
@@ -68,9 +75,8 @@ class Simulation:
 
     def close_loops(self, config: Config, service_url: str) -> None:
         """Run the example client for each plant."""
-        sensors = {sensor.target: name for name, sensor in config.sensors.items()}
-        for plant in self._plants:
-            forecast = f"{service_url}/v1/sensors/{sensors[plant.target]}/forecast"
+        for plant, name in zip(self._plants, config.sensors, strict=True):
+            forecast = f"{service_url}/v1/sensors/{name}/forecast"
             node = f"ns=2;s={plant.name}.{plant.input}_remote"
             client = follow(forecast, self._url, node, self._period / 5000)
             asyncio.run_coroutine_threadsafe(client, self._loop)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from softgauge.simulator.plant import SimulatedPlant
+from softgauge.simulator.sampled import SampledWashery, SampleOperator
 from softgauge_connectors.reading import Series
 from softgauge_models.arrays import Floats
 
@@ -39,9 +40,15 @@ class Operator:
         plant.setpoint = float(np.clip(plant.setpoint + notches * plant.notch, *plant.limits))
 
 
-def operate(plant: SimulatedPlant, minutes: int, operator: Operator | None = None) -> dict[str, Floats]:
+def operator_of(plant: SimulatedPlant) -> Operator | SampleOperator:
+    return SampleOperator(plant) if isinstance(plant, SampledWashery) else Operator(plant)
+
+
+def operate(
+    plant: SimulatedPlant, minutes: int, operator: Operator | SampleOperator | None = None
+) -> dict[str, Floats]:
     """Run a plant under an operator, and give each tag's readings, one for each minute."""
-    operator = operator or Operator(plant)
+    operator = operator or operator_of(plant)
     rows = []
     for _ in range(minutes):
         rows.append(plant.step())

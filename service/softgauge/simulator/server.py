@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from asyncua import Server, ua
 
 from softgauge.simulator.faults import Fault
-from softgauge.simulator.operator import Operator
+from softgauge.simulator.operator import operator_of
 from softgauge.simulator.plant import SimulatedPlant
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.fault_log import FaultLog
@@ -31,7 +31,7 @@ class Station:
 
     def __init__(self, server: Server, namespace: int, plant: SimulatedPlant) -> None:
         self._server, self._namespace, self._plant = server, namespace, plant
-        self._operator = Operator(plant)
+        self._operator = operator_of(plant)
         self._remote, self._auto = f"{plant.input}_remote", f"{plant.input}_auto"
         self._shown: ua.DataValue | None = None
         self._quiet = PATIENCE

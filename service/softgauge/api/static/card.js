@@ -24,12 +24,14 @@ export class Card {
     this.abnormal = false;
     /** Called with what is shown, whenever that changes. */
     this.watcher = null;
-    if (!sensor.steps) {
+    if (!sensor.model) {
       this.node.classList.add("gauge");
       return;
     }
     this.#part(".name").href = `#${encodeURIComponent(sensor.name)}`;
-    this.#part(".key.past").textContent = `Forecast ${duration(sensor.steps * sensor.period)} before`;
+    this.node.classList.toggle("inferential", sensor.model === "inferential");
+    this.#part(".key.past").textContent = sensor.steps ? `Forecast ${duration(sensor.steps * sensor.period)} before` : "Estimate";
+    this.#part(".key.ahead").hidden = !sensor.steps;
     this.trend = new Trend(sensor, this.#part("figure"));
     // Only a trend that can be seen is fetched and drawn.
     new IntersectionObserver((changes) => {
@@ -53,7 +55,13 @@ export class Card {
     if (!this.#newest) return;
     this.#expired = this.#isPast();
     const shown = (this.#shown = this.#standing()), stopped = shown.reasons[0]?.startsWith("stopped:");
-    const breaches = [this.#breach(".value", "Forecast", shown.value), this.#breach(".measured", "Measured", shown.measured)];
+    const estimated = shown.estimate != null || this.sensor.model === "inferential", source = estimated ? "Estimated" : "Measured";
+    const breaches = [
+      this.#breach(".value", this.sensor.steps === 0 ? source : "Forecast", shown.value),
+      this.sensor.steps !== 0 && this.#breach(".measured", source, estimated ? shown.estimate : shown.measured),
+    ];
+    this.#say(".now dt", `${source} now`);
+    this.#part("dl .now").hidden = this.sensor.steps === 0;
     this.node.dataset.state = this.state = stopped ? "stopped" : shown.quality;
     this.breached = breaches.some(Boolean);
     this.abnormal = this.breached || ["uncertain", "bad"].includes(this.state);
@@ -87,6 +95,7 @@ export class Card {
 
   #caption(shown) {
     const { steps, period } = this.sensor;
+    if (steps === 0) return "Now, from the inputs and the laboratory";
     if (!steps) return shown.value == null ? "Gangue" : `Gangue, scanned ${moment(Date.parse(shown.issued_at))}`;
     const at = shown.value == null ? "" : `, at ${clock(Date.parse(shown.target_time), period)}`;
     return `In ${duration(steps * period)}${at}`;

@@ -22,10 +22,10 @@ export function forgetToken() {
   localStorage.removeItem(KEY);
 }
 
-async function request(path, { body, secret = token(), signal = AbortSignal.timeout(SILENCE) }) {
+async function request(path, { body, method = "POST", secret = token(), signal = AbortSignal.timeout(SILENCE) }) {
   if (secret && !/^[\x20-\x7e]+$/.test(secret)) throw new Refusal(401, "that is not a token");
   const headers = secret ? { Authorization: `Bearer ${secret}` } : {};
-  const sent = body ? { method: "POST", body: JSON.stringify(body) } : {};
+  const sent = body ? { method, body: JSON.stringify(body) } : {};
   if (body) headers["Content-Type"] = "application/json";
   const response = await fetch(`v1/${path}`, { headers, signal, ...sent });
   if (response.ok) return response;

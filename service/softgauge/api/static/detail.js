@@ -3,6 +3,7 @@
 import { about, call } from "./client.js";
 import { byId, fillTable, html } from "./dom.js";
 import { labForm, whatIfForm } from "./forms.js";
+import { drawLabChart } from "./lab_chart.js";
 import { NOTHING, duration, moment, number, percent, sentence } from "./plant.js";
 import { spansOf } from "./trend.js";
 
@@ -23,21 +24,29 @@ export function openDetail(card) {
   });
   byId("spans").replaceChildren(...buttons);
   panels["what-if"].hidden = !sensor.control;
+  const inferential = sensor.model === "inferential";
+  panels.models.hidden = inferential;
+  panels.lab.classList.toggle("inferential", inferential);
   const whatIf = sensor.control && whatIfForm(panels["what-if"], card);
 
   async function refresh() {
-    const asked = ["", "/models", "/lab"].map((rest) => call(about(sensor.name, rest)));
+    const asked = ["", "/models", "/lab?limit=400"].map((rest) => call(about(sensor.name, rest)));
     const [summary, models, lab] = await Promise.all(asked).catch(() => []);
     if (!summary) return; // a lost connection has its own banner
     showScores(panels.scores, summary);
     showModels(panels.models, models, sensor.period);
     panels["what-if"].querySelector(".note").textContent = summary.response?.summary ?? "";
     const results = lab.results.slice(-5).reverse();
-    fillTable(panels.lab, results.map((each) => [moment(Date.parse(each.sampled_at)), number(each.value), number(each.meter)]));
+    fillTable(panels.lab, results.map(({ sampled_at: at, value, meter, held }) =>
+      [moment(Date.parse(at), sensor.period), held ? `${number(value)}, held aside: ${held}` : number(value), number(meter)]));
+    trend.showSamples(lab.results);
+    drawLabChart(panels.meter.querySelector(".trend"), lab.results.slice(-120));
+    showInputs(panels.inputs, summary.lab, inferential);
   }
 
   labForm(panels.lab, sensor, refresh);
   card.watcher = (shown) => {
+    panels.members.hidden = inferential || shown.estimate != null;
     showMembers(panels.members, shown.members ?? {});
     whatIf?.follow(shown);
   };
@@ -63,18 +72,26 @@ function showMembers(panel, members) {
   fillTable(panel, rows);
 }
 
-function showScores(panel, { scores, unit, tolerance, lab_bias: bias, value }) {
+function showInputs(panel, lab, inferential) {
+  panel.hidden = !lab || !(inferential || lab.results);
+  if (panel.hidden) return;
+  panel.querySelector("p").textContent = lab.summary;
+  const rows = Object.entries(lab.inputs).filter(([, each]) => each.matters);
+  fillTable(panel, rows.map(([tag, each]) => [tag, each.gain.toPrecision(3), duration(1000 * each.delay_seconds)]));
+}
+
+function showScores(panel, { model, scores, unit, tolerance, lab_bias: bias, value }) {
   const amount = (size) => (size == null ? NOTHING : `${number(size, value ?? size)} ${unit}`);
-  const live = scores ?? {};
+  const live = scores ?? {}, metered = model !== "inferential";
   const rows = [
     ["Mean error", amount(live.error)],
-    ["Repeating the last reading", amount(live.last_value_error)],
+    [`Repeating the last ${metered ? "reading" : "result"}`, amount(live.last_value_error)],
     ["Better than that by", percent(live.skill)],
     ["Inside the 90 % band", percent(live.coverage)],
-    ["Direction right", percent(live.direction)],
+    metered && ["Direction right", percent(live.direction)],
     tolerance && [`Within ${tolerance} ${unit}`, percent(live.within_tolerance)],
     bias != null && ["Lab above the meter", amount(bias)],
-    ["Forecasts scored", live.count ?? 0],
+    [metered ? "Forecasts scored" : "Results scored", live.count ?? 0],
   ];
   fillTable(panel, rows.filter(Boolean));
 }

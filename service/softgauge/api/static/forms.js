@@ -72,20 +72,22 @@ export function whatIfForm(form, { sensor, trend }) {
 
 /** Times are sent as typed, and the service reads them in the plant's zone. */
 export function labForm(form, sensor, added) {
-  const { sampled_at: start, sampled_until: end, value, token } = form.elements;
+  const { sampled_at: start, sampled_until: end, value, correction, token } = form.elements;
   const button = form.querySelector("button");
   form.querySelector("label span").textContent = `Result (${sensor.unit || "its unit"})`;
   form.querySelector(".note").textContent = `Times are in ${plant.timezone}.`;
   if (sensor.period < MINUTE) start.step = end.step = 1;
   form.onsubmit = async (event) => {
     event.preventDefault();
-    const body = { sampled_at: start.value, sampled_until: end.value || null, value: value.valueAsNumber };
+    const body = { sampled_at: start.value, sampled_until: end.value || null, value: value.valueAsNumber, confirmed: correction.checked };
+    const method = correction.checked ? "PUT" : "POST";
     button.disabled = true;
     try {
-      const result = await call(about(sensor.name, "/lab"), { body, secret: token.value.trim() || undefined });
+      const result = await call(about(sensor.name, "/lab"), { body, method, secret: token.value.trim() || undefined });
       form.reset();
-      tell(form, `Added. The meter read ${number(result.meter)} ${sensor.unit} over that sample, ` +
-        `and the bias is now ${number(result.bias, result.meter)}.`);
+      const compared = result.meter == null ? "" :
+        ` The meter read ${number(result.meter)} ${sensor.unit} over that sample, and the bias is now ${number(result.bias, result.meter)}.`;
+      tell(form, result.held ? `Held aside, as ${result.held}. Correct or confirm it.` : `Added.${compared}`, Boolean(result.held));
       added();
     } catch (error) {
       tell(form, error.status === 401 ? "Enter a valid token that has the lab scope" : explain(error), true);

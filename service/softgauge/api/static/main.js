@@ -14,8 +14,8 @@ let layout = null, closeDetail = null, lostAt = null;
 
 async function opened() {
   const [, { sensors }, { newest }] = await Promise.all([readPlant(), call("sensors"), call("newest")]);
-  const settings = sensors.map(({ name, unit, steps, spec, control, period_seconds: seconds }) => (
-    { name, unit, steps, spec, control, period: Math.round(seconds * SECOND) }));
+  const settings = sensors.map(({ name, unit, model, steps, spec, control, period_seconds: seconds }) => (
+    { name, unit, model, steps, spec, control, period: Math.round(seconds * SECOND) }));
   const shown = [...settings, ...plant.gauges.map((name) => ({ name, unit: plant.units[name] }))];
   if (layout !== JSON.stringify(shown)) build(shown);
   for (const card of cards.values()) card.trend?.reset();

@@ -8,10 +8,11 @@ import { DAY, HOUR, MINUTE, clock, duration, moment, number } from "./plant.js";
 const SPANS = [2 * MINUTE, 10 * MINUTE, 30 * MINUTE, 2 * HOUR, 8 * HOUR, DAY, 7 * DAY, 30 * DAY];
 const MOST_ROWS = 50_000; // the API's limit on one call
 const MOST_POINTS = 1500;
+const LAB_REFRESH = 10_000;
 
 /** The spans that suit a sensor, shortest first. */
-export function spansOf({ period, steps }) {
-  const fewest = Math.max(100, 3 * steps);
+export function spansOf({ model, period, steps }) {
+  const fewest = Math.max(model === "inferential" ? 400 : 100, 3 * steps); // enough to hold a few samples
   const fitting = SPANS.filter((span) => span >= fewest * period && span < MOST_ROWS * period);
   return fitting.length ? fitting : [fewest * period];
 }
@@ -26,6 +27,8 @@ export class Trend {
   #path = [];
   #plan = [];
   #timeAt = null;
+  #samples = [];
+  #sampledAt = -Infinity; // when #samples were asked for
 
   constructor(sensor, figure) {
     this.sensor = sensor;
@@ -51,6 +54,18 @@ export class Trend {
     [this.#wanted, this.#path] = [issuedAt, timed(path)];
     this.#draw();
     this.#catchUp();
+    if (this.sensor.model === "inferential" && performance.now() - this.#sampledAt > LAB_REFRESH) {
+      this.#sampledAt = performance.now();
+      call(about(this.sensor.name, "/lab?limit=400")).then((lab) => this.showSamples(lab.results), () => {});
+    }
+  }
+
+  /** Draw each laboratory result that counts, across the time of its sample. */
+  showSamples(results) {
+    this.#samples = results.filter((each) => !each.held).map(({ sampled_at, sampled_until, value }) =>
+      timed([{ time: sampled_at, value }, { time: sampled_until, value }]));
+    this.area.parentElement.classList.toggle("sampled", this.#samples.length > 0);
+    this.#draw();
   }
 
   showPlan(path) {
@@ -84,7 +99,7 @@ export class Trend {
     const time = event && this.#timeAt?.(event.clientX - this.area.getBoundingClientRect().left);
     const row = this.#rows.find((each) => Math.abs(each.time - time) <= grain / 2);
     this.readout.textContent = row
-      ? `${moment(row.time, period)}: measured ${number(row.reading)}, forecast ${number(row.forecast)} ${unit}`
+      ? `${moment(row.time, period)}: ${this.sensor.model === "inferential" ? "estimate" : `measured ${number(row.reading)}, forecast`} ${number(row.forecast)} ${unit}`
       : this.stride > 1 ? `One point in every ${duration(grain)}` : "";
   }
 
@@ -94,9 +109,10 @@ export class Trend {
     const { period, steps, spec } = this.sensor, rows = this.#rows, path = this.#path, plan = this.#plan;
     const em = parseFloat(getComputedStyle(this.area).fontSize), issued = this.#wanted;
     const from = issued - this.span, until = Math.max(issued + steps * period, plan.at(-1)?.time ?? 0);
+    const samples = this.#samples.filter(([start, end]) => start.time >= from && end.time <= until);
     const axis = valueAxis(
       rows.flatMap((row) => [row.reading, row.forecast]),
-      [...(spec ?? []), ...path.flatMap((point) => [point.lower, point.upper]), ...plan.map((point) => point.value)],
+      [...(spec ?? []), ...path.flatMap((point) => [point.lower, point.upper]), ...[...plan, ...samples.flat()].map((point) => point.value)],
       Math.max(3, height / (3.5 * em)),
     );
     const left = em * (0.8 + 0.62 * Math.max(2, ...axis.ticks.map(([, label]) => label.length)));
@@ -131,6 +147,7 @@ export class Trend {
       line("line reading", shown, "reading"),
       line("line ahead", path, "value"),
       line("line plan", plan, "value"),
+      shape("line samples", samples.map(([start, end]) => `M${xy(start, "value")}L${xy(end, "value")}`).join("")),
       shape("doubted", doubted.map((run) => `M${x(run[0].time) - 1},${bottom}H${x(run.at(-1).time) + 1}`).join("")),
       shape("present", `M${x(issued)},${top}V${bottom}`),
       ...axis.ticks.map(([value, text]) => label("level", left - 0.4 * em, y(value), text)),

@@ -102,13 +102,15 @@ class Inference:
 
     def state(self) -> State:
         loop = self.model.loop
-        return loop.state() | {"accepted_at": np.array([self._accepted_at])} if loop and self._advises else {}
+        if not (loop and self._advises):
+            return {}
+        return loop.state() | self.model.state() | {"accepted_at": np.array([self._accepted_at])}
 
     def restore(self, state: State) -> None:
         if self.model.loop and state:
             self._accepted_at = int(state["accepted_at"][0])
             self.model.loop.restore(state)
-            self.model.tell_loop()
+            self.model.restore(state)
 
     def _doubts(self, block: CheckedRows, paths: Floats, wanted: Bools) -> list[tuple[str, ...]]:
         settings, model, columns = self._settings, self.model, self._rows.columns

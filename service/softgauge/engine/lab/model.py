@@ -1,6 +1,7 @@
 """The model of a target that its laboratory results teach, and what it says of itself."""
 
 import math
+from dataclasses import astuple, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,7 @@ from softgauge_models.laboratory.bank import FEWEST, Bank, Control
 from softgauge_models.laboratory.estimator import Estimator, Sample
 from softgauge_models.laboratory.identification import Found, Identifier
 from softgauge_models.laboratory.record import Record
+from softgauge_models.state import State
 
 READY = 20
 """Results before an estimate can be good."""
@@ -56,7 +58,21 @@ class LabModel:
             self._take_stock()
         return self._bank
 
-    def tell_loop(self) -> None:
+    def state(self) -> State:
+        """Give all that the results cannot tell again: a response from before the oldest of them."""
+        found = self._estimator.control.found if self._estimator.control else Found()
+        if not (found.response and len(found.intervals)):
+            return {}
+        return {"response": np.array(astuple(found.response)), "intervals": found.intervals}
+
+    def restore(self, state: State) -> None:
+        if "response" in state and (control := self._estimator.control) and control.identifier:
+            gain, dead_time, lag = state["response"].tolist()
+            found = Found(Response(gain, int(dead_time), lag), state["intervals"], "")
+            self._estimator.control = replace(control, found=found)
+        self._tell_loop()
+
+    def _tell_loop(self) -> None:
         found = self._bank.found if self._bank else Found(self._given)
         if self.loop:
             # What the config gives in full is not called identified.
@@ -148,7 +164,7 @@ class LabModel:
             seconds = delays * self._settings.period / 1000
             effects = map(InputEffect, gains.tolist(), seconds.tolist(), self.matters.tolist())
             self._effects = dict(zip(inputs, effects, strict=True))
-        self.tell_loop()
+        self._tell_loop()
 
     def _estimate(self, stamps: Ints, steps: int) -> tuple[Floats, Floats]:
         assert self._bank
