@@ -19,7 +19,7 @@ from softgauge_connectors.reading import Reading
 from softgauge_connectors.times import iso
 from tests.sampled import LOOP, config_text, forecasts, sensor_for, washery
 from tests.service.harness import DAY, HOUR, MINUTE, START, rows, store_history
-from tests.service.live_plant import running
+from tests.service.live_plant import edit, running
 
 FIRST = 4 * 1440 + 600
 SPLIT = START + FIRST * MINUTE
@@ -70,6 +70,16 @@ def test_the_service_agrees_with_a_replay_across_a_restart(tmp_path, by_tag):
             issued += live(plant, first, last, post=not by_tag)
     assert said(issued) == said(replayed(more, FIRST + 250))
     assert issued[-1].advice
+
+
+def test_another_delay_does_not_take_a_tags_results_again(tmp_path):
+    path, counts = prepared(tmp_path, 'lab = { tag = "lab_ash", delay = "1h" }', imported=False), []
+    for delay in ("1h", "50min"):
+        edit(path, '"1h"', f'"{delay}"')
+        with running(path) as plant:
+            plant.cycle()
+            counts.append(len(plant.store.lab_results("clean_ash")))
+    assert counts[0] == counts[1] > 40
 
 
 def test_samples_older_than_the_buffer_count_and_outlive_their_readings(tmp_path):

@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -123,11 +123,8 @@ def read_lab(
     config: "Config", names: Sequence[str], lab: Sequence[Path], files: Files, until: int = LATEST
 ) -> "LabFiles":
     """Read these sensors' results, and say on stderr which rows could not be used."""
-    from softgauge.config.history import options_for
     from softgauge.live.lab_files import read_lab_files
 
-    kept = options_for(lab[0], config.history, config.plant.timezone, files.lab_options)
-    options = replace(files.lab_options, timezone=kept.timezone, dates=kept.dates)
-    read = read_lab_files(config, names, lab, options, until)
+    read = read_lab_files(config, names, lab, files.lab_options, until)
     print("\n".join(read.lines()), file=sys.stderr)
     return read

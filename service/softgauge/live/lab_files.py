@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from softgauge.config import Config
+from softgauge.config.history import options_for
 from softgauge.engine.lab.results import LabResult, Span
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.files.formats import open_tables
@@ -55,10 +56,13 @@ def read_lab_files(
     config: Config, names: Sequence[str], paths: Sequence[Path], options: Options, until: int = LATEST
 ) -> LabFiles:
     """Read the results for these sensors. Samples after `until` are in the future."""
-    options = replace(options, timezone=options.timezone or config.plant.timezone)
     files = LabFiles()
     for path in paths:
-        read_lab_tables(config, names, str(path), open_tables(path, options), options, until, files)
+        kept = options_for(path, config.history, config.plant.timezone, options)
+        own = replace(
+            options, timezone=kept.timezone, dates=kept.dates
+        )  # the rest is for a historian's layout
+        read_lab_tables(config, names, str(path), open_tables(path, own), own, until, files)
     return files
 
 

@@ -31,6 +31,11 @@ class LabTags:
             series = recorder.store.readings.series(tag, self._read_to[tag])
             for sensor in (each for each in self._config.sensors.values() if each.lab.tag == tag):
                 bounds = self._config.tags[sensor.target].bounds
-                add(sensor.target, results := from_tag(series, sensor.lab.delay or 0, bounds), tag)
+                results = from_tag(series, sensor.lab.delay or 0, bounds)
+                # By when they came, since another `delay` would make new samples of them all.
+                taken = {(each.known_at, each.value) for each in recorder.store.lab_results(sensor.target)}
+                add(
+                    sensor.target, [each for each in results if (each.known_at, each.value) not in taken], tag
+                )
                 self._read_to[tag] = results[-1].known_at - 1 if results else self._read_to[tag]
             self._changed.remove(tag)

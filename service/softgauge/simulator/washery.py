@@ -87,7 +87,7 @@ class Washery(SimulatedPlant):
         self.truth = arriving if math.isnan(self.truth) else 0.75 * arriving + 0.25 * self.truth
 
         spike = 1.5 * noise[4] if spike_luck < 0.002 else 0.0
-        ash = 0.0 if math.isnan(self.truth) else self.truth + self.noise["clean_ash"] * noise[5] + spike
+        ash = 0.0 if math.isnan(self.truth) else self.truth + Washery.noise["clean_ash"] * noise[5] + spike
         return {
             "clean_ash": math.nan if self.meter_failed else ash,
             "density": self._gauge + self.noise["density"] * noise[6],
