@@ -70,6 +70,7 @@ def compare_reading(folder):
     long = frame[:10_080].set_axis(frame.index[:10_080].strftime(DAY_FIRST)).stack().rename("value")
     long = long.rename_axis(["time", "tag"]).reset_index().assign(quality=192)
     long.to_csv(folder / "long.csv", sep=";", decimal=",", index=False)
+    long.assign(unit="%").to_csv(folder / "labels.csv", sep=";", decimal=",", index=False)
     frame.to_parquet(folder / "wide.parquet")
     frame[:2880].to_excel(folder / "wide.xlsx")
     cases = {
@@ -77,17 +78,19 @@ def compare_reading(folder):
         "five weeks of the same": (save_wide(frame, folder / "wide.csv"), pandas_wide),
         "the same with error text": (folder / "faulty.csv", pandas_wide),
         "a week, a row for each reading": (folder / "long.csv", pandas_long),
+        "the same with a label to follow": (folder / "labels.csv", pandas_long),
         "five weeks in Parquet": (folder / "wide.parquet", lambda path: by_pandas(pd.read_parquet(path))),
         "two days in a workbook": (
             folder / "wide.xlsx",
             lambda path: by_pandas(pd.read_excel(path, index_col=0, engine="calamine")),
         ),
     }
-    print("Reading 50 tags, in CPU seconds. pandas is told each file's form; softgauge finds it.")
+    print("| reading 50 tags | CPU s | pandas | speed, as a multiple of pandas' |")
+    print("| --- | ---: | ---: | ---: |")
     for name, (path, theirs) in cases.items():
         ours = min(cpu(read_exports, [path], Options(timezone=ZONE)) for _ in range(2))
         plain = min(cpu(theirs, path) for _ in range(2))
-        print(f"  {name:32} softgauge {ours:6.3f}   pandas {plain:6.3f}   {plain / ours:4.1f} times")
+        print(f"| {name} | {ours:.2f} | {plain:.2f} | {plain / ours:.1f} |")
 
 
 def run(*command):
@@ -118,12 +121,11 @@ def compare_importing(folder):
     plain = run(
         "-c", f"from {__spec__.name} import *; pandas_import(Path({str(folder / f'{YEAR // 10}.csv')!r}))"
     )
-    print("Importing 50 one-minute tags, from the start of the process")
-    rows = (("a tenth of a year", tenth), ("a year", year), ("the tenth by read_csv and to_sql", plain))
+    print("\n| `import` of 50 one-minute tags, from the start of the process | CPU s | MB |")
+    print("| --- | ---: | ---: |")
+    rows = (("a tenth of a year", tenth), ("a year", year), ("the tenth by `read_csv` and `to_sql`", plain))
     for name, (seconds, memory) in rows:
-        print(
-            f"  {name:32} {seconds:5.1f} CPU s {memory:5.0f} MB   {seconds / tenth[0]:4.1f} times the first"
-        )
+        print(f"| {name} | {seconds:.1f} | {memory:.0f} |")
     if year[1] >= 1000 or year[0] > 12 * tenth[0]:
         sys.exit("a year must take under 1 GB, and at most 12 times the cost of a tenth")
 

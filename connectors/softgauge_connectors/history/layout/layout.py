@@ -118,6 +118,7 @@ class Census:
             parts.append({_LINE: timed[0].lines, _TIME: timed[1], _ALL: timed[1] * 0, **coded})
         kept = [_LINE, _TIME, _ALL, *tags, *labels, *open_] if labels + open_ else []
         self._rows = pd.DataFrame({c: pa.chunked_array([p[c] for p in parts]).to_pandas() for c in kept})
+        self._mixes = self._rows.drop_duplicates(kept[2:]) if kept else self._rows
         self._texts = said = {c: list(filter(None, self._rows[c].cat.categories)) for c in labels + open_}
         self.signs = [c for c in open_ if said[c] and all(map(SIGN.fullmatch, said[c]))]
         # A tag may be all blank or all faults. A mix of the two may flag the values beside it.
@@ -136,11 +137,11 @@ class Census:
         devices = [c for c in ranks if patterns.DEVICE_NAME.fullmatch(names[c]) and count(c) > 1]
         for c in sorted(ranks, key=ranks.__getitem__):
             worded, headed = kinds[c] is Kind.TEXT, patterns.ID_NAME.fullmatch(names[c])
-            able = (worded or headed) and not patterns.ABOUT_NAME.fullmatch(names[c])
+            able = (worded or headed) and not (patterns.ABOUT_NAME.fullmatch(names[c]) or self._is_once(c))
             splits = worded and patterns.TAG_NAME.fullmatch(names[c]) and count(*tags, c) > count(*tags)
             sure = splits or c in devices or (beside_value and set(tags) <= set(devices))
-            shares = count(_TIME, *tags, c) > 1.1 * count(_TIME, *tags)
-            tags += [c] if able and (sure or shares) and not self._is_once(c) else []
+            if able and (sure or count(_TIME, *tags, c) > 1.1 * count(_TIME, *tags)):
+                tags.append(c)
         if loose := [c for c in self._labels if count(*tags, c) > count(*tags)]:
             firsts = self._rows.drop_duplicates([_ALL, *tags, loose[0]])
             before = firsts.groupby([_ALL, *tags], observed=True)[loose[0]].shift().dropna()
@@ -154,10 +155,10 @@ class Census:
         return 2 * len(read) >= len(texts) > 0 or any(fold(t) in self._sheet.options.stated for t in texts)
 
     def _count(self, *columns: int) -> int:
-        return len(self._rows[[_ALL, *set(columns)]].drop_duplicates())
+        return len((self._rows if _TIME in columns else self._mixes)[[_ALL, *set(columns)]].drop_duplicates())
 
     def _is_once(self, column: int) -> bool:
-        return self._count(_TIME, column) == self._count(column) and self._count(_TIME) > 2
+        return 2 < self._count(column) == self._count(_TIME, column) and self._count(_TIME) > 2
 
     def _is_serial(self, column: int) -> bool:
         """Sample numbers differ only in their digits, and each has its one time."""

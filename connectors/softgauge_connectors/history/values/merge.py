@@ -53,13 +53,12 @@ class Track:
             time[local] = to_utc(clock[local], zone, lambda row: table.at(lines[local][row]), report)
         doubted = not sheet.options.trust_times and (np.diff(time) // MONTH).any()
         for tag, value in zip(self.tags, values, strict=True):
-            held = value != NO_READING
-            if sheet.options.missing != "none":
-                drop_codes(tag, value, report)
+            kept = slice(None) if (held := value != NO_READING).all() else held
             if doubted and (rows := held if zone else held & ~may_repeat(clock)).sum() > 2:
                 check_order(table, clock[rows], time[rows], value[rows], lines[rows])
-            kept = slice(None) if held.all() else held
-            yield tag, Piece(table, time[kept], value[kept], lines[kept], self.block)
+                doubted = not held.all() or (np.diff(time) < 0).any()  # Else it has spoken for all the tags.
+            value = value[kept] if sheet.options.missing == "none" else drop_codes(tag, value[kept], report)
+            yield tag, Piece(table, time[kept], value, lines[kept], self.block)
 
 
 def merge(tag: str, pieces: list[Piece], report: ImportReport) -> Series:

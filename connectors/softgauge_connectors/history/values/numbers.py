@@ -52,15 +52,15 @@ def settle_states(tag: str, values: NDArray[np.float64], report: ImportReport) -
     return np.where(states, values == ON if digital else np.nan, values)
 
 
-def drop_codes(tag: str, values: NDArray[np.float64], report: ImportReport) -> None:
+def drop_codes(tag: str, values: NDArray[np.float64], report: ImportReport) -> NDArray[np.float64]:
     """Make bad the over-range codes that lie over 5 % outside the tag's other readings."""
-    read = np.isfinite(values)
-    if values.min(where=read, initial=0) in _CODES or values.max(where=read, initial=0) in _CODES:
+    if {np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)} & {*_CODES}:
         rows = np.flatnonzero(is_code := np.isin(values, _CODES))
-        others, codes = values[read & ~is_code], values[rows]
+        others, codes = values[~np.isnan(values) & ~is_code], values[rows]
         beyond = np.maximum(codes - others.max(initial=-np.inf), others.min(initial=np.inf) - codes)
         values[rows[bad := beyond > 0.05 * abs(codes)]] = np.nan
         report.add("Bad, an over-range code", int(bad.sum()), f"{quote(tag)}: {codes[bad.argmax()]:.12g}")
+    return values
 
 
 def _matches(cells: pa.Array, pattern: str) -> Mask:
