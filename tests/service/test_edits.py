@@ -122,11 +122,13 @@ def test_the_old_model_serves_until_the_new_one_is_ready_and_comes_back_with_its
     with Store(old.service.state_dir) as store:
         plant = Plant(old, store, Trainer(workers, "cpu", wait=False))
         plant.reconfigure(edit(path, *change), "me")
-        meanwhile = feed(plant, 1440, 1446)
-        assert [(each.quality, each.model_version, each.steps) for each in meanwhile] == [("good", 1, 16)] * 6
+        meanwhile = feed(plant, 1440, 1445)
+        assert [(each.quality, each.model_version, each.steps) for each in meanwhile] == [("good", 1, 16)] * 5
         ((_, finish),) = workers.jobs
         finish()
-        last = feed(plant, 1446, 1451)[-1]
+        after = [*feed(plant, 1445, 1446), *plant.cycle(), *feed(plant, 1446, 1451)]
+        assert {each.quality for each in after} == {"good"}
+        last = after[-1]
         assert (last.model_version, last.steps) == (2, plant.config.sensors["ash"].steps)
         plant.reconfigure(old, "me")
         assert [(each.quality, each.model_version) for each in feed(plant, 1451, 1452)] == [("good", 1)]
@@ -318,3 +320,12 @@ def test_an_inferential_sensor_is_edited_without_a_gap_and_its_checkpoint_is_kep
         plant.reconfigure(old, "me")
         assert len(superseded(plant.store.folder, "ash")) == 1
         assert feed(plant, 2804, 2805)[-1].quality == before.quality
+
+
+def test_a_renamed_input_that_has_never_been_read_costs_no_model(path):
+    edit(path, "[tags]", "[tags]\nspare = {}")
+    edit(path, '"raw_ash"]', '"raw_ash", "spare"]')
+    run("train", path)
+    edit(path, "spare", "moisture")
+    edit(path, "moisture = {}", 'moisture = { was = "spare" }')
+    assert "sensors.ash version" not in said(path)

@@ -83,8 +83,8 @@ class TestLeaps:
         path, export = write_config(tmp_path), save_export(tmp_path / "export.csv", washery(100))
         export.write_text(export.read_text() + "2062-03-01 00:00:00,10.9,1.45,30,600\n")
         with pytest.raises(InputError, match=r"2062-02-28T23:00:00Z is 13,148.9 days after.*--leap"):
-            run("import", path, export)
-        run("import", path, export, "--leap")
+            run("import", path, export, "--trust-times")
+        run("import", path, export, "--trust-times", "--leap")
         with running(path) as plant:
             plant.push([Reading("density", plant.now() + HOUR, 1.45)])
             plant.keep_up()
@@ -128,6 +128,14 @@ class TestLeaps:
         run("import", path, Path(done["folder"], "readings.csv"), "--leap")
         assert len(stored(path)) == 1453
         assert "4 readings and 0 forecasts" in run("rewind", path, "--to", "2026-03-03").stdout
+
+    def test_a_leap_that_has_been_lived_with_is_not_taken_back_unasked(self, tmp_path):
+        with running(write_config(tmp_path)) as plant:
+            for time in (START, START + YEAR):
+                plant.push([Reading("density", time, 1.45)], leap=True)
+            plant.store.readings.merge("raw_ash", every(HOUR, START + YEAR, START + YEAR + 26 * HOUR))
+            with pytest.raises(InputError, match="over a day of readings follows"):
+                plant.rewind(None, "me")
 
     def test_an_outage_outlasts_a_wall_clock_that_comes_back(self, trained, monkeypatch):
         monkeypatch.setattr(clock, "wall_clock", lambda: now)

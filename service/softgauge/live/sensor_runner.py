@@ -165,12 +165,8 @@ class SensorRunner:
             former = None
         sensor = load_sensor(former or self.config, name, store, self._trainer, now, to_rebuild=to_rebuild)
         self.close()
-        self._sensor, self._former, self.settings, self.status = (
-            sensor,
-            former,
-            sensor.settings,
-            sensor.status(),
-        )
+        self._sensor, self._former = sensor, former
+        self.settings, self.status = sensor.settings, sensor.status()
         if former and succession.fate == "bridges":
             self._successor = load_sensor(self.config, name, store, self._trainer, now)
         self.outdated, self._retry_at, self._saved_at = False, None, sensor.closed_at or 0
@@ -219,6 +215,7 @@ class SensorRunner:
         if status.serving:
             self._sensor, self.settings, self.status = successor, successor.settings, status
             self._successor = self._former = None
+            self._row = now // self.settings.period * self.settings.period
 
     def _log(self, jobs: Sequence[JobRecord]) -> None:
         for job in jobs:

@@ -13,7 +13,7 @@ from softgauge.store.audit import Entry
 from softgauge.store.store import Store
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.files import put_in_place
-from softgauge_connectors.times import DAY, HOUR, LATEST, iso
+from softgauge_connectors.times import DAY, HOUR, LATEST, MINUTE, iso
 from softgauge_models.arrays import Ints
 
 SHORTEST = 12 * HOUR
@@ -56,17 +56,19 @@ def rewind(config: Config, store: Store, to: int | None, who: str, now: int) -> 
     """
     from softgauge.store.export import export_forecasts, export_readings  # Arrow takes long to load
 
-    if config.service.clock == "wall":
-        to = now if to is None else to
-        if to < now:
-            raise InputError(
-                "on the wall clock only what is dated in the future can be taken back; give no time"
-            )
+    if wall := config.service.clock == "wall":
+        if to is not None:
+            raise InputError("on the wall clock only what is dated in the future is taken back; give no time")
+        to = now + MINUTE  # a sender's clock may be that far ahead
     elif to is None:
         if not (leap := store.metadata("leap")) or leap > now:
             raise Conflict("the clock has made no leap; give the time of the last reading that is right")
+        if (store.hours.starts() >= leap).sum() > 24:
+            raise Conflict(
+                f"over a day of readings follows the last leap, to {iso(leap)}; to go back, give the time"
+            )
         to = leap - 1
-    kept = to if config.service.clock == "wall" else store.readings.latest(to)
+    kept = now if wall else store.readings.latest(to)
     if store.readings.latest() <= to and not forecast_after(store, kept):
         raise Conflict(f"nothing is stored after {iso(to)}")
     folder = Path(mkdtemp(prefix="rewound-", dir=store.folder))
@@ -80,9 +82,7 @@ def rewind(config: Config, store: Store, to: int | None, who: str, now: int) -> 
         store.forecasts.remove_after(kept)
         # What was entered under the wrong time still stands, but for the acceptance of a level seen then.
         store.execute("DELETE FROM marks WHERE kind = 'acceptance' AND start > ?", kept)
-        pull_back_lab_results(
-            store, kept, now + _longest_period(config) if config.service.clock == "data" else LATEST
-        )
+        pull_back_lab_results(store, kept, LATEST if wall else now + _longest_period(config))
         query = """UPDATE marks
             SET start = min(start, ?1), until = CASE until WHEN ?2 THEN ?2 ELSE min(until, ?1) END"""
         store.execute(query, kept, OPEN)

@@ -40,6 +40,10 @@ class Succession:
     returning: ModelFiles | None = None
 
     @property
+    def verdict(self) -> Literal["ok", "warn", "fail"]:
+        return "fail" if self.fate == "stranded" else "ok" if self.fate == "returns" else "warn"
+
+    @property
     def words(self) -> str:
         return _WORDS[self.fate].format(version=self.version)
 

@@ -46,14 +46,15 @@ class Takeover:
         self._was = {
             kind: {name: each.was for name, each in getattr(config, kind).items()} for kind in _KINDS
         }
+        self._known = known = stored_scales(store)
+        had = self._stored | {
+            "tags": self._stored["tags"] | known.keys()
+        }  # a model may know a tag with no data
         self.renames = [
             rename
             for kind in _KINDS
-            for rename in find_renames(
-                kind, self._was[kind], self._stored[kind], self._names[kind]["renamed"]
-            )
+            for rename in find_renames(kind, self._was[kind], had[kind], self._names[kind]["renamed"])
         ]
-        self._known = known = stored_scales(store)
         for kind, old, new in self.renames:
             if kind == "tags" and old in known:
                 known = {name: scale for name, scale in known.items() if name != old} | {new: known[old]}
@@ -130,10 +131,7 @@ class Takeover:
             yield Finding("warn", f"tags.{tag}", _UNMASKS if comes_back(self._scales[tag]) else _MASKS)
         for name, succession in self.successions.items():
             if succession.version and succession.fate != "kept":
-                stranded, returns = (succession.fate == fate for fate in ("stranded", "returns"))
-                yield Finding(
-                    "fail" if stranded else "ok" if returns else "warn", f"sensors.{name}", succession.words
-                )
+                yield Finding(succession.verdict, f"sensors.{name}", succession.words)
 
     def _strays(self, kind: Kind) -> list[str]:
         renamed = {rename.old for rename in self.renames if rename.kind == kind}
