@@ -18,7 +18,6 @@ DAY, DAYS = 1440, 7
 HISTORY = 4 * DAY
 PLANTS = ((20, 12), (28, 16), (40, 20))
 SEEDS = (11, 12)
-ENDS = (slice(DAY), slice(-DAY, None))
 
 
 class Pi:
@@ -46,51 +45,46 @@ class Pi:
         plant.setpoint = min(max(plant.setpoint + move, plant.limits[0]), plant.limits[1])
 
 
-def tuned_pi(plant, minutes, max_move):
-    """Search the three settings on the very days that are scored, which flatters the PI controller."""
+def tune_pi(plant, minutes, max_move):
+    """Search the three settings on the very days that follow, which flatters the PI controller."""
 
-    def trial(logs):
+    def rms(logs):
         twin = copy.deepcopy(plant)
-        return run(twin, Pi(twin, *np.exp(logs), max_move), minutes)
+        return run(twin, Pi(twin, *np.exp(logs), max_move), minutes).rms
 
     start = np.log([0.5, 0.03, 1.0])
     options = {"maxfev": 45, "initial_simplex": [start, *(start + 0.7 * np.eye(3))]}
-    return trial(minimize(lambda logs: trial(logs).rms, start, method="Nelder-Mead", options=options).x)
+    return np.exp(minimize(rms, start, method="Nelder-Mead", options=options).x)
 
 
 def compare(plant, minutes, fine_tune_every):
-    """Give one line for each way of steering the same plant through the same days."""
-    washery = isinstance(plant, Washery)
-    operated = copy.deepcopy(plant)
+    """Give the cells of one row: each way of steering the same plant through the same days."""
+    washery, operated = isinstance(plant, Washery), copy.deepcopy(plant)
     operate(operated, HISTORY)
-    pi = tuned_pi(operated, minutes, 0.005 if washery else 1)
-    lines = [line("operator", run(operated, Operator(operated), minutes), pi), line("tuned PI", pi, pi)]
-    variants = {"advice": {}, "advice, no raw ash": {"inputs": ["density"]}} if washery else {"advice": {}}
-    for name, changes in variants.items():
+    move, twin = 0.005 if washery else 1, copy.deepcopy(operated)
+    pi = run(twin, Pi(twin, *tune_pi(operated, minutes, move), move), minutes)
+    cells = [f"{run(operated, Operator(operated), minutes).rms:.3f}", f"{pi.rms:.3f}"]
+    results = []
+    for changes in ({}, {"inputs": ["density"]}) if washery else ({},):
         twin = copy.deepcopy(plant)
         advised = Advised(twin, HISTORY, fine_tune_every=fine_tune_every, **changes)
-        result, found = run(twin, advised, minutes), advised.response
-        given = np.isfinite(result.advice[np.isfinite(result.error)]).mean()
-        response = f"gain {found.gain:.3g}, dead time {found.dead_time}" if found else "no response"
-        lines.append(f"{line(name, result, pi)}  advised {given:.1%}; {response}")
-    return lines
-
-
-def line(name, result, pi):
-    ends = "".join(f"{result[day].rms:8.3f} ({result[day].rms / pi[day].rms:.2f})" for day in ENDS)
-    scores = f"{result.rms:6.3f}{result.rms / pi.rms:7.2f}{result.within(0.25):13.1%}"
-    return f"  {name:20}{scores}{result.travel / DAYS:14.2f}{ends}"
+        results.append((run(twin, advised, minutes), advised.response))
+    shares = [f"{result.rms:.3f} ({result.rms / pi.rms:.2f})" for result, _ in results]
+    result, found = results[0]
+    travel = f"{pi.travel / DAYS:.3g}, {result.travel / DAYS:.3g}"
+    return [*cells, *[*shares, ""][:2], travel, f"{found.gain:.3g}, {found.dead_time}" if found else "none"]
 
 
 def main(fine_tune_every="1h"):
     cases = {
-        f"gain {gain}, dead time {dead_time}, seed {seed}": Washery(seed, gain=gain, dead_time=dead_time)
-        for seed in SEEDS
+        f"{gain}, {dead_time} min; {seed}": Washery(seed, gain=gain, dead_time=dead_time)
         for gain, dead_time in PLANTS
-    } | {f"thickener, seed {SEEDS[0]}": Thickener(SEEDS[0])}
-    print(f"{'':22}   RMS  of PI  within 0.25  travel a day      first day       last day")
+        for seed in SEEDS
+    } | {f"thickener; {SEEDS[0]}": Thickener(SEEDS[0])}
+    titles = ("operator", "PI", "advice", "advice without raw ash", "travel a day: PI, advice", "identified")
+    print("| gain, dead time; seed |", " | ".join(titles), "|\n" + "| --- " * (1 + len(titles)) + "|")
     for case, plant in cases.items():
-        print(case, *compare(plant, DAYS * DAY, fine_tune_every), sep="\n", flush=True)
+        print(f"| {case} |", " | ".join(compare(plant, DAYS * DAY, fine_tune_every)), "|", flush=True)
 
 
 if __name__ == "__main__":
