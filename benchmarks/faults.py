@@ -19,6 +19,15 @@ SETTLE = 240
 DOUBTS = {"inconsistent", "unanswered"}
 
 
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|")
+
+
+def head(*titles):
+    row(*titles)
+    row("---", *["---:"] * (len(titles) - 1))
+
+
 def campaign(plants, tags, **changes):
     """Give a row for each instrument. The PI controller is tuned on the same plant, before any fault."""
     cases = {tag: [] for tag in ("none", *tags)}
@@ -33,17 +42,12 @@ def campaign(plants, tags, **changes):
                 found.append((ours, theirs, plant))
                 if not ours.harmless(plant):
                     print(f"gain {plant.gain:.3g}, {tag} {fault}: {ours}", file=sys.stderr)
-    print(
-        "| instrument | faults | harmful | most minutes good and wrong | furthest strayed | PI: harmful | PI: furthest |"
-    )
-    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
+    head("instrument", "faults", "harmful", "most minutes wrong", "furthest", "PI: harmful", "PI: furthest")
     for tag, found in cases.items():
         harmful = [sum(not case[side].harmless(case[2]) for case in found) for side in (0, 1)]
         strayed = [max(case[side].strayed for case in found) for side in (0, 1)]
         wrong = max(ours.wrong for ours, *_ in found)
-        print(
-            f"| {tag} | {len(found)} | {harmful[0]} | {wrong} | {strayed[0]:.2f} | {harmful[1]} | {strayed[1]:.2f} |"
-        )
+        row(tag, len(found), harmful[0], wrong, f"{strayed[0]:.2f}", harmful[1], f"{strayed[1]:.2f}")
 
 
 def washeries(count=None):
@@ -67,10 +71,7 @@ def sound():
     cases = [(f"washery, gain {plant.gain}", plant, {}) for plant in washeries()]
     cases += [("the first, without raw ash", washeries(1)[0], {"inputs": ["density"]})]
     cases += [("thickener", Thickener(PLANTS[0][0]), {})]
-    print(
-        "| plant | smallest fault exposed, first and last | false doubts | leaps doubted | minutes in either | advised |"
-    )
-    print("| --- | --- | ---: | ---: | ---: | ---: |")
+    head("plant", "smallest fault, first and last", "false doubts", "leaps doubted", "minutes", "advised")
     for name, plant, changes in cases:
         advised, codes, advice = Advised(plant, HISTORY, fine_tune_every="1d", **changes), [], []
         first = advised.sensor.status().meter_check["smallest_fault"]
@@ -81,10 +82,10 @@ def sound():
         status = advised.sensor.status()
         doubted, leapt = (np.array([bool(each & wanted) for each in codes]) for wanted in (DOUBTS, {"jump"}))
         counts = sum(record.doubted for record in status.doubts), (np.diff(leapt * 1, prepend=0) > 0).sum()
-        print(
-            f"| {name} | {first:.2f}, {status.meter_check['smallest_fault']:.2f} | {counts[0]} | {counts[1]} "
-            f"| {(doubted | leapt).sum()} | {np.mean(advice):.1%} |"
+        sizes = ", ".join(
+            f"{size:.2f}" if size else "none" for size in (first, status.meter_check["smallest_fault"])
         )
+        row(name, sizes, *counts, (doubted | leapt).sum(), f"{np.mean(advice):.1%}")
 
 
 if __name__ == "__main__":

@@ -34,11 +34,13 @@ QUIET_RISE, QUIET_AFTER = 1.0002, 50
 mended meter's changes would all pass for flicker."""
 STEP_READINGS = 4
 """A step is reported for the reading that confirms it and the next two."""
+STAYING, JUMP_MEMORY = 0.5, 10
+"""A meter's jumps are followed at once, as steps, while over this share of its last few have stayed."""
 
 _FROZEN, _SPIKE, _STEP = Reason.FROZEN.value, Reason.SPIKE.value, Reason.STEP.value
 _KNOWN = 10
 """Changes from which their mean is believed."""
-_CHANGE, _QUIET, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _UNSEEN = range(8)
+_CHANGE, _QUIET, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _FROM, _TO, _STAYED, _UNSEEN = range(11)
 
 
 class Checks:
@@ -59,7 +61,7 @@ class Checks:
                     AS_METER if tag.frozen is True else max(1, settings.rows(tag.frozen)) + 1
                 )
         self._states, self._habits = np.zeros((len(tags), _UNSEEN + 1)), new_habits(len(tags))
-        self._states[:, _UNSEEN] = np.inf
+        self._states[:, [_TO, _UNSEEN]] = np.nan, np.inf
         self._causes = new_causes(len(settings.inputs), settings.steps)
 
     def apply(self, rows: GridRows, running: Bools) -> tuple[Bools, Bools]:
@@ -110,6 +112,7 @@ def _jump(value: float, new: bool, size: float, memory: int, state: Floats, caus
     known = state[_CHANGES] >= _KNOWN and state[_CHANGE] > 0
     if known and new and state[_UNSEEN] <= 1:
         note_target(change / state[_CHANGE], causes)
+    came_back = new and _note_outcome(value, state)
     if state[_UNSEEN] > memory + 1:
         state[_LEVEL], state[_STEPPED] = value, STEP_READINGS if state[_JUMP] else 0
     elif size and known and abs(change) > far and abs(value - state[_LEVEL]) > far:
@@ -117,7 +120,9 @@ def _jump(value: float, new: bool, size: float, memory: int, state: Floats, caus
             confirmed, state[_JUMP] = new and change * state[_JUMP] > 0, change
             if new:
                 state[_CHANGE] *= NOISIER
-            if not confirmed:
+            if new and not (confirmed or came_back):
+                state[_FROM], state[_TO] = state[_LAST], value
+            if not (confirmed or (new and state[_STAYED] > STAYING)):
                 return _SPIKE
             state[_STEPPED] = STEP_READINGS
         state[_LEVEL] = value
@@ -131,3 +136,14 @@ def _jump(value: float, new: bool, size: float, memory: int, state: Floats, caus
     if new:
         state[_STEPPED] -= 1
     return _STEP if state[_STEPPED] > 0 else 0
+
+
+@kernel
+def _note_outcome(value: float, state: Floats) -> bool:
+    """Learn from the reading after a jump whether this meter's jumps stay. Say if this one came back."""
+    if np.isnan(state[_TO]):
+        return False
+    stayed = abs(value - state[_TO]) < abs(value - state[_FROM])
+    state[_STAYED] += (stayed - state[_STAYED]) / JUMP_MEMORY
+    state[_TO] = np.nan
+    return not stayed
