@@ -65,12 +65,13 @@ def init(
     from softgauge.commissioning.draft import Draft, write_config
     from softgauge.commissioning.proposal import guess_model, propose, trial_start
     from softgauge.config.history import given
+    from softgauge.engine.recording import describe_recordings
     from softgauge_connectors.history.reader import read_exports
 
     listed = _list_tags(server, under, security, user, out.parent) if server else []
     if files.paths:
         history = read_exports(files.paths, files.options)
-        print(history.summary())
+        print(history.summary(), *describe_recordings(history.series), sep="\n")
         if lab:
             column, samples = lab_proposal.read_samples(lab, files.lab_options, target)
             target = target or column or "quality"
