@@ -43,8 +43,10 @@ def compare(store: Store, readings: Mapping[str, Series]) -> Comparison:
         if not len(ours):
             continue
         theirs = _usable(series.between(*_around(ours)))
+        if np.array_equal(ours.time, theirs.time) and np.array_equal(ours.value, theirs.value):
+            continue
         gaps = np.abs(_nearest(ours, theirs.time) - theirs.value)
-        if len(theirs) and (count := int((gaps > _tolerance(ours, theirs)).sum())):
+        if (gaps > 0).any() and (count := int((gaps > _tolerance(ours, theirs)).sum())):
             differing[tag] = (count, int(np.isfinite(gaps).sum()))
         if len(theirs) >= _FEWEST and len(misfits) < _MOST_TAGS and np.ptp(theirs.value):
             misfits.append(_misfits(ours, theirs))

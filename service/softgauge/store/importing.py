@@ -1,7 +1,6 @@
 """Put readings from history files into the state folder, all of them or none, and take them out again."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +12,7 @@ from softgauge.store import Store
 from softgauge.store.audit import Entry
 from softgauge.store.contradictions import Comparison, compare
 from softgauge.store.leaps import admit_times, forecast_after, rewind
+from softgauge.store.packing import among
 from softgauge.store.takeover import Takeover
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
@@ -53,7 +53,7 @@ def import_readings(
             raise InputError(_refusal(comparison))
         with store.transaction():
             if config.service.clock == "data":
-                times = reduce(_union, (series.time for series in readings.values()))
+                times = _all_times(readings)
                 admit_times(config, store, store.readings.latest(), times, confirmed=leap, how="give --leap")
             number = store.imports.begin(detail)
             for tag, series in readings.items():
@@ -102,8 +102,10 @@ def undo_import(config: Config) -> list[str]:
     return lines
 
 
-def _union(times: Ints, more: Ints) -> Ints:
-    return times if np.array_equal(times, more) else np.union1d(times, more)
+def _all_times(readings: Mapping[str, Series]) -> Ints:
+    """The tags of a wide table share their times, which are then given once."""
+    first, *others = (series.time for series in readings.values())
+    return np.concatenate([first, *(times for times in others if not np.array_equal(times, first))])
 
 
 def _superseded(store: Store, tag: str, series: Series, offset: int | None) -> Ints:
@@ -117,7 +119,7 @@ def _superseded(store: Store, tag: str, series: Series, offset: int | None) -> I
     bridged = np.concatenate(
         ([False], steps <= max(HOUR, 10 * np.median(steps) if len(steps) else 0), [False])
     )
-    gone = bridged[series.time.searchsorted(stored.time)] | np.isin(stored.time, series.time)
+    gone = bridged[series.time.searchsorted(stored.time)] | among(stored.time, series.time)
     twin = series.time.searchsorted(stored.time - shift).clip(max=len(series) - 1)
     same = np.isclose(series.value[twin], stored.value, rtol=1e-9, atol=0, equal_nan=True)
     times: Ints = stored.time[gone | (same & (series.time[twin] + shift == stored.time))]

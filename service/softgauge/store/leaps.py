@@ -27,7 +27,8 @@ def admit_times(config: Config, store: Store, now: int, times: Ints, *, confirme
 
     `how` tells the user how to confirm it.
     """
-    times = np.unique(np.append(times[times > now], [now] if now else np.empty(0, np.int64)))
+    times = np.sort(np.append(times[times > now], [now] if now else np.empty(0, np.int64)))
+    times = times[np.diff(times, prepend=0) > 0]
     steps = np.diff(times)
     if not len(steps) or steps.max() < SHORTEST:
         return

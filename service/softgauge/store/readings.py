@@ -12,7 +12,7 @@ import numpy as np
 from softgauge.store.database import transaction
 from softgauge.store.hours import Hours
 from softgauge.store.imports import Imports
-from softgauge.store.packing import PACKED, Packed, as_series, pack, unpack
+from softgauge.store.packing import PACKED, Packed, among, as_series, pack, unpack
 from softgauge_connectors.reading import Reading, Series
 from softgauge_connectors.times import EARLIEST, HOUR, LATEST
 from softgauge_models.arrays import Ints
@@ -171,7 +171,7 @@ class Readings:
         if not len(times):
             return unpack(())
         packed = self._take("tag = ? AND last >= ? AND first <= ?", tag, int(times[0]), int(times[-1]))
-        gone = np.isin(packed["time"], times)
+        gone = among(packed["time"], times)
         self._put(tag, packed[~gone])
         return packed[gone]
 
@@ -188,7 +188,7 @@ class Readings:
         self._put(tag, joined := _join(old, new))
         if len(joined) == len(old) + len(new):
             return new["time"]
-        late = np.isin(new["time"], old["time"])
+        late = among(new["time"], old["time"])
         if shadow:
             self._imports.shadow(tag, new[late])
         added: Ints = new["time"][~late]
