@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -45,7 +45,8 @@ class LabTable:
     @classmethod
     def open(cls, table: Table, options: Options) -> "LabTable | None":
         """Give None for a sheet with no times in it."""
-        if (sample := take_sample(table, options)) is None:
+        named = replace(options, time_column="sampled_at")  # which may hold a spreadsheet's day numbers
+        if (sample := take_sample(table, options) or take_sample(table, named)) is None:
             return None
         heading = max(reversed(sample.header), key=lambda row: len(set(row.cells) - {""}))
         names, body = [heading[column] for column in range(sample.width)], _body(table, heading.line)

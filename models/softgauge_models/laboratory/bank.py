@@ -25,6 +25,8 @@ _TEMPER = 0.75
 """No model is right, so each result counts for less than a whole piece of evidence."""
 _FAMILIAR = 5
 """Standard deviations from an input's mean beyond which it is clipped."""
+_CONTENDS, _RESTS = 16, 8
+"""Models whose score trails by more than the first are refitted only once in so many results."""
 _TINY = 1e-30
 _OUTLIER = 2.5
 """Mean errors beyond which a result counts for less in the slopes (Huber's weight)."""
@@ -114,6 +116,12 @@ class Bank:
         return max(median(self._gaps), 1) if self._gaps else np.inf
 
     @property
+    def _standing(self) -> Floats:
+        """The scores. A response adds on the result's own scale, and so rules the logarithm out."""
+        logarithm = self._positive and not self.found.response
+        return self._scores + np.array([[0], [0 if logarithm else -np.inf]])
+
+    @property
     def _varies(self) -> Bools:
         return np.asarray(self._variance > 1e-14 * self._mean**2)
 
@@ -180,7 +188,10 @@ class Bank:
         if control and self.found.response:
             variances[control.column] = np.inf
         if len(variances) and self.count >= FEWEST:
-            improve(self._sums, self._weight, variances, CHANGE, self._known, self._slopes)
+            best = self._standing.max(axis=2)
+            turn = (self.count + np.arange(len(best)))[:, None] % _RESTS == 0
+            due = (best > best.max() - _CONTENDS) | (turn & np.isfinite(best))
+            improve(self._sums, self._weight, variances, CHANGE, self._known, due, self._slopes)
 
     def _known_slopes(self, shape: tuple[int, ...]) -> Floats:
         known = np.zeros(shape)
@@ -190,10 +201,7 @@ class Bank:
 
     def _weigh(self) -> None:
         """Collapse the bank into two sets of slopes and a few numbers for each guess."""
-        scores = self._scores.copy()
-        if not self._positive or self.found.response:  # a response adds on the result's own scale
-            scores[:, 1] = -np.inf
-        weights = np.exp(_TEMPER * (scores - scores.max()))
+        weights = np.exp(_TEMPER * ((scores := self._standing) - scores.max()))
         weights /= weights.sum()
         slopes, shares = np.einsum("gsp,gspf->gsf", weights, self._slopes), weights.sum(axis=2)
         self._mean_slopes, self._shares = slopes.sum(axis=0), shares.sum(axis=0)

@@ -6,7 +6,7 @@ factorisation. Features are flat here: window by window, each with every input.
 
 import numpy as np
 
-from softgauge_models.arrays import Floats, kernel
+from softgauge_models.arrays import Bools, Floats, kernel
 
 STRENGTHS = np.array([1.0, 10.0, 100.0])
 """Guesses at the variance that the inputs explain, over what they leave."""
@@ -26,17 +26,20 @@ def add_products(sums: Floats, rows: Floats, memory: float) -> None:
 
 @kernel
 def improve(
-    sums: Floats, count: float, variances: Floats, change: Floats, known: Floats, slopes: Floats
+    sums: Floats, count: float, variances: Floats, change: Floats, known: Floats, due: Bools, slopes: Floats
 ) -> None:
     """`sums` is (guesses, features + scales, the same), and `slopes` (guesses, scales, priors, features).
 
-    The slopes are for what the `known` ones leave. An input whose variance is infinite gets none.
+    The slopes are for what the `known` ones leave. An input whose variance is infinite gets none. Only
+    the guesses and scales that are `due` are fitted.
     """
     size = slopes.shape[3]
     for guess in range(len(sums)):
+        if not due[guess].any():
+            continue
         gram = np.ascontiguousarray(sums[guess, :size, :size])
         explained = gram @ known
-        for scale in range(slopes.shape[1]):
+        for scale in np.flatnonzero(due[guess]):
             raw = sums[guess, size + scale, :size].copy()
             total = sums[guess, size + scale, size + scale] - known @ (2 * raw - explained)
             for k, strength in enumerate(STRENGTHS):
