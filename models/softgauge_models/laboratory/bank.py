@@ -119,7 +119,7 @@ class Bank:
     def _standing(self) -> Floats:
         """The scores. A response adds on the result's own scale, and so rules the logarithm out."""
         logarithm = self._positive and not self.found.response
-        return self._scores + np.array([[0], [0 if logarithm else -np.inf]])
+        return np.asarray(self._scores + np.array([[0], [0 if logarithm else -np.inf]]))
 
     @property
     def _varies(self) -> Bools:
