@@ -99,8 +99,11 @@ class Advisor:
         in_use = not (now.manual or abs(now.setpoint - self._last) > _TAKEN_OVER * move)
         if math.isnan(self._offset):
             self._offset = self._confirmed = 0.0 if math.isnan(now.setpoint) else level - now.setpoint
-        away = abs(level - self._offset - now.setpoint) > max(_UNCONFIRMED * move, 3 * self._noise)
-        self._resting = self._resting + 1 if away and not (motion or now.manual) else 0
+        gap = abs(level - self._offset - now.setpoint)
+        if now.manual or abs(motion) > move / 2 or not gap > move / 3:
+            self._resting = 0
+        elif gap > max(_UNCONFIRMED * move, 3 * self._noise):
+            self._resting += 1
         self._track_offset(now, level, motion, in_use)
 
         # Advice leads the input by one move, and by more only for as long as the input keeps coming.

@@ -36,6 +36,9 @@ STEP_READINGS = 4
 """A step is reported for the reading that confirms it and the next two."""
 STAYING, JUMP_MEMORY = 0.5, 10
 """A meter's jumps are followed at once, as steps, while over this share of its last few have stayed."""
+SPARSEST = 30
+"""A target that is measured less often than this many rows, and than every two horizons, is a series of
+samples. Nothing is learned from it, since no forecast of its held value could ever be checked."""
 
 _FROZEN, _SPIKE, _STEP = Reason.FROZEN.value, Reason.SPIKE.value, Reason.STEP.value
 _KNOWN = 10
@@ -62,14 +65,16 @@ class Checks:
                 )
         self._states, self._habits = np.zeros((len(tags), _UNSEEN + 1)), new_habits(len(tags))
         self._states[:, [_TO, _UNSEEN]] = np.nan, np.inf
+        self._gaps = np.array([0, 0, max(SPARSEST, 2 * settings.steps)])
+        """Running rows since the last measurement, those between the last two, and the most of either."""
         self._causes = new_causes(len(settings.inputs), settings.steps)
 
     def apply(self, rows: GridRows, running: Bools) -> tuple[Bools, Bools]:
-        """Mask faulty cells in place. Mark where the target is a measurement, and where it may freeze."""
+        """Mask faulty cells in place. Mark where the target is a measurement, and where it is suspect."""
         out = np.zeros((2, len(running)), np.bool_)
         _check(
             rows.table, rows.faults, rows.read, running, self._rules, self._memory, self._states,
-            self._habits, *self._causes, out,
+            self._habits, *self._causes, self._gaps, out,
         )  # fmt: skip
         return out[0], out[1]
 
@@ -77,7 +82,7 @@ class Checks:
 @kernel
 def _check(
     table: Floats, faults: Ints, read: Bools, running: Bools, rules: Floats, memory: int, states: Floats,
-    habits: Floats, causes: Floats, scales: Floats, out: Bools,
+    habits: Floats, causes: Floats, scales: Floats, gaps: Ints, out: Bools,
 ) -> None:  # fmt: skip
     for row in range(len(table)):
         for column in range(len(rules) - 1, -1, -1):  # the target last, since the inputs may explain it
@@ -102,7 +107,11 @@ def _check(
                 table[row, column] = np.nan
             if column == 0:
                 out[0, row] = fresh and is_measurement(value, habit) and fault != _FROZEN
-                out[1, row] = rule != 0 and habit[RUN] > max(2.0, believed_run(AS_METER, habit) / 2 - 3)
+                gaps[0] += 1
+                if out[0, row]:
+                    gaps[0], gaps[1] = 0, gaps[0]
+                freezing = rule != 0 and habit[RUN] > max(2.0, believed_run(AS_METER, habit) / 2 - 3)
+                out[1, row] = freezing or max(gaps[0], gaps[1]) > gaps[2]
 
 
 @kernel

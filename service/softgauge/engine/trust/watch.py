@@ -32,6 +32,7 @@ TRUSTED = 1 / 3
 FLAT, ANSWERABLE = 1.3, 8.0
 """Moves are unanswered if they should have shifted the reading by this many deviations of its noise, while it
 stayed within the first many. A live meter shows the disturbance that called for the moves."""
+LOOK_EVERY = 4
 REFIT_ROWS, MATURE_ROWS = 1440, 14_400
 """The reference is fitted again as the history grows by a quarter, or by the first number. With a loop that
 stops at the second, and waits while the residual leans to one side, so that no slow fault is learned."""
@@ -80,8 +81,8 @@ class _Memory:
 
     residuals: deque[float] = field(default_factory=lambda: deque(maxlen=SMOOTHING))
     readings: deque[float] = field(default_factory=deque)
-    moves: deque[tuple[float, float]] = field(default_factory=deque)
-    """The control input's effect and the residual, beside each of `readings`."""
+    flat_since: list[float] = field(default_factory=list)
+    """The stamp, the control input's effect and the residual when the reading was last seen to move."""
     stamp: int = 0
     residual: float = 0.0
     lean: float = 0.0
@@ -179,8 +180,8 @@ class Watch:
         self.witness.restore(saved["witness"])
         self.doubt = saved["doubt"] and Doubt(Reason(saved["doubt"][0]), *saved["doubt"][1:])
         memory = saved["memory"]
-        queues = {key: deque(memory[key]) for key in ("readings", "moves")}
-        self._memory = _Memory(**memory | queues | {"residuals": deque(memory["residuals"], SMOOTHING)})
+        queues = {"readings": deque(memory["readings"]), "residuals": deque(memory["residuals"], SMOOTHING)}
+        self._memory = _Memory(**memory | queues)
 
     def _refit(self, rows: BufferedRows, loop: Loop | None, stamp: int) -> None:
         memory, reference, known = self._memory, self.witness.reference, int(rows.learnable.sum())
@@ -264,7 +265,7 @@ class Watch:
         memory, control, value = self._memory, self._settings.control, None
         trusted_at = max(memory.trusted_at, stamp - REFIT_ROWS) - SMOOTHING
         if reason == Reason.UNANSWERED:
-            trusted_at = min(trusted_at, stamp - len(memory.readings))
+            trusted_at = min(trusted_at, int(memory.flat_since[0]) - len(memory.readings))
         if control:
             made_at = trusted_at - (loop.response.dead_time if loop and loop.response else 0)
             values = rows.table[
@@ -283,13 +284,13 @@ class Watch:
     def _end(self, stamp: int, why: str) -> None:
         assert self.doubt
         self._memory.spans.append([self.doubt.trusted_at + 1, stamp])
-        self.doubt, self._memory.trusted_at = None, stamp
+        self.doubt, self._memory.trusted_at, self._memory.flat_since = None, stamp, []
         self.records.append(DoubtRecord(stamp * self._settings.period, False, why))
 
     def _accept(self, stamp: int, why: str) -> None:
         memory = self._memory
         self.witness.shift(stamp, memory.residual)
-        for each in (memory.residuals, memory.readings, memory.moves, memory.leaps):
+        for each in (memory.residuals, memory.readings, memory.leaps):
             each.clear()
         memory.residual = memory.lean = 0.0
         self._end(stamp, why)
@@ -332,21 +333,20 @@ class Watch:
         return verdict
 
     def _unanswered(self, reading: float, residual: float, control: float, aim: int) -> bool:
-        """Tell whether the loop's own moves over about four dead times have all gone into the residual."""
-        readings, moves = self._memory.readings, self._memory.moves
+        """Tell whether the loop's moves have all gone into the residual while the reading was flat."""
+        memory = self._memory
         if math.isnan(reading + residual):
             return False
-        readings.append(reading)
-        moves.append((control, residual))
-        if len(readings) <= min(max(4 * aim, 48), 240):
+        memory.readings.append(reading)
+        if len(memory.readings) > (window := min(max(4 * aim, 48), 240)):
+            memory.readings.popleft()
+        if memory.stamp % LOOK_EVERY or len(memory.readings) < window:
             return False
-        readings.popleft()
-        control_then, residual_then = moves.popleft()
-        shift = min(abs(control - control_then), abs(residual - residual_then))
-        assert self.witness.reference
-        if shift < self.witness.reference.tolerance / 5:
+        if not (memory.flat_since and self._flat()):
+            memory.flat_since = [memory.stamp, control, residual]
             return False
-        return self._flat() and shift > ANSWERABLE * float(np.std(readings))
+        shift = min(abs(control - memory.flat_since[1]), abs(residual - memory.flat_since[2]))
+        return shift > ANSWERABLE * float(np.std(memory.readings))
 
     def _flat(self) -> bool:
         readings = np.array(self._memory.readings)
