@@ -26,6 +26,19 @@ def block_length(steps: int) -> int:
     return max(4 * steps, 120)
 
 
+def origins_needed(steps: int) -> int:
+    """Count the consecutive rows from which a gain has an interval."""
+    return FEWEST_BLOCKS * block_length(steps) + steps
+
+
+def about(duration: int) -> str:
+    """Spell a duration roughly, rounded up."""
+    for word, size in (("days", 86_400_000), ("hours", 3_600_000)):
+        if duration >= 2 * size:
+            return f"{-(-duration // size)} {word}"
+    return f"{max(-(-duration // 60_000), 2)} minutes"
+
+
 def gain(errors: Floats, others: Floats, block: int) -> Gain:
     """Compare `errors` with `others` where both are known, drawing whole blocks of rows with replacement.
 

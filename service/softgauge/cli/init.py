@@ -15,21 +15,26 @@ from softgauge.cli.servers import PASSWORD, Security, User, find_servers
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.options import Options, find_zone
 from softgauge_connectors.history.patterns import fold
-from softgauge_connectors.times import parse_duration, to_datetime
+from softgauge_connectors.times import format_duration, parse_duration, to_datetime
 
 if TYPE_CHECKING:
     from softgauge.commissioning.draft import Draft
+    from softgauge.commissioning.trial import Outcome
+    from softgauge_connectors.history.reader import FileReadings
     from softgauge_connectors.opcua.browse import ServerTag
 
 _HORIZONS = {"emd-lstm": 16, "de-lstm": 60}
-"""In minutes, or in periods where those are shorter."""
+"""In minutes, where there is no history to try horizons on."""
 _NO_FILES = Files((), Options())
 
 
 @takes_files
 def init(
     files: Files = _NO_FILES,
-    target: Annotated[str | None, typer.Option(metavar="TAG", help="The tag to forecast.")] = None,
+    targets: Annotated[
+        list[str] | None,
+        typer.Option("--target", metavar="TAG", help="The tag to forecast; may be repeated."),
+    ] = None,
     inputs: Annotated[
         list[str] | None, typer.Option("--input", metavar="TAG", help="Use this input; may be repeated.")
     ] = None,
@@ -49,7 +54,7 @@ def init(
     user: User = None,
     out: Annotated[Path, typer.Option(metavar="CONFIG", help="The file to write.")] = Path("plant.toml"),
 ) -> None:
-    """Write a commented config, with ranges and inputs proposed. It needs --timezone."""
+    """Write a commented config, with inputs, horizon and period chosen by trial. It needs --timezone."""
     if not (files.paths or server):
         raise InputError("give history files, --server opc.tcp://HOST:PORT, or both")
     if not (timezone := files.options.timezone):
@@ -61,51 +66,85 @@ def init(
     zone = find_zone(timezone)
     if out.exists():
         raise InputError(f"{out} is there already; remove it, or name another file with --out")
-    from softgauge.commissioning import lab_proposal
     from softgauge.commissioning.draft import Draft, write_config
-    from softgauge.commissioning.proposal import guess_model, propose, trial_start
+    from softgauge.commissioning.proposal import guess_model
     from softgauge.config.history import given
     from softgauge.engine.recording import describe_recordings
     from softgauge_connectors.history.reader import read_exports
 
+    ahead = _horizon(horizon)
     listed = _list_tags(server, under, security, user, out.parent) if server else []
+    drafts: dict[str, Draft] = {}
+    outcomes: dict[str, Outcome] = {}
     if files.paths:
         history = read_exports(files.paths, files.options)
         print(history.summary(), *describe_recordings(history.series), sep="\n")
-        if lab:
-            column, samples = lab_proposal.read_samples(lab, files.lab_options, target)
-            target = target or column or "quality"
-            model = model or (None if fold(target) in map(fold, history.series) else "inferential")
-        if target and model == "inferential":
-            draft = lab_proposal.propose_inferential(history.series, history.units, target, samples)
-            start = lab_proposal.trial_start(samples, history.series)
-        else:
-            draft = propose(history.series, history.units, _target(target, history.series))
-            start = trial_start(history.series[draft.target], draft.period)
-        draft.lab = lab_proposal.lab_table(column, samples) if lab else {}
-    if server:
-        from softgauge.commissioning.server import attach_nodes, label_tags
-
+    for name in targets or [None]:
         if files.paths:
-            attach_nodes(draft.tags, listed)
+            draft, outcome = _from_history(history, files, lab, name, inputs, model, ahead)
+            outcomes[draft.target] = outcome
         else:
-            draft = Draft(tags := label_tags(listed), _target(target, tags))
-        source = {"kind": "opcua", "url": server, "security": security, "user": user}
-        draft.source = source | {"password": user and {"env": PASSWORD}}
-    if inputs:
-        chosen = (find_tag(name, draft.tags) for name in inputs)
-        draft.inputs = {name: draft.inputs.get(name, "") for name in chosen if name != draft.target}
-    draft.history = {name: value for name, value in given(files.options).items() if name != "timezone"}
-    kind = model or guess_model(draft.target)
-    _save(out, write_config(draft, timezone, kind, _horizon(horizon, kind, draft.period)))
-    _say_what_was_written(out, draft)
-    words = ["check", str(out)]
-    if files.paths:
-        trial = ["--from", f"{to_datetime(start).astimezone(zone):%Y-%m-%dT%H:%M:%S}".removesuffix(":00")]
+            from softgauge.commissioning.server import label_tags
+
+            draft = Draft(tags := label_tags(listed), _target(name, tags))
+            draft.model = model or guess_model(draft.target)
+            draft.horizon = ahead or _HORIZONS[draft.model] * draft.period
+            _use(inputs, draft)
+        if server:
+            from softgauge.commissioning.server import attach_nodes
+
+            if files.paths:
+                attach_nodes(draft.tags, listed)
+            source = {"kind": "opcua", "url": server, "security": security, "user": user}
+            draft.source = source | {"password": user and {"env": PASSWORD}}
+        draft.history = {key: value for key, value in given(files.options).items() if key != "timezone"}
+        drafts[draft.target] = draft
+    _save(out, write_config(list(drafts.values()), timezone))
+    for draft in drafts.values():
+        _say_what_was_written(out, draft, outcomes[draft.target].notes if outcomes else [])
+    starts, words = [each.start for each in outcomes.values()], ["check", str(out)]
+    if starts and None not in starts:
+        start = to_datetime(max(filter(None, starts))).astimezone(zone)
+        trial = ["--from", f"{start:%Y-%m-%dT%H:%M:%S}".removesuffix(":00")]
         trial += ["--out", "backtest", *(f"--lab={path}" for path in lab or ())]
         words = ["backtest", str(out), *map(str, files.paths), *trial]
     line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
     print(f"Read it through, then try it:\n  softgauge {line}")
+
+
+def _from_history(
+    history: "FileReadings",
+    files: Files,
+    lab: list[Path] | None,
+    target: str | None,
+    inputs: list[str] | None,
+    model: str | None,
+    horizon: int,
+) -> "tuple[Draft, Outcome]":
+    from softgauge.commissioning import lab_proposal
+    from softgauge.commissioning.proposal import propose
+    from softgauge.commissioning.trial import Outcome, try_draft
+
+    if lab:
+        column, samples = lab_proposal.read_samples(lab, files.lab_options, target)
+        target = target or column or "quality"
+        model = model or (None if fold(target) in map(fold, history.series) else "inferential")
+    if target and model == "inferential":
+        draft = lab_proposal.propose_inferential(history.series, history.units, target, samples)
+    else:
+        draft = propose(history.series, history.units, _target(target, history.series))
+    draft.model, draft.horizon = model or draft.model, horizon
+    draft.lab = lab_proposal.lab_table(column, samples) if lab else {}
+    _use(inputs, draft)
+    if model == "inferential":
+        return draft, Outcome(lab_proposal.trial_start(samples, history.series), [])
+    return draft, try_draft(draft, history.series, choose=not inputs)
+
+
+def _use(inputs: list[str] | None, draft: "Draft") -> None:
+    if inputs:
+        chosen = (find_tag(name, draft.tags) for name in inputs)
+        draft.inputs = {name: draft.inputs.get(name, "") for name in chosen if name != draft.target}
 
 
 def _target(name: str | None, known: Collection[str]) -> str:
@@ -131,11 +170,9 @@ def _list_tags(
     return tags
 
 
-def _horizon(text: str | None, model: str, period: int) -> int:
-    if text is None:
-        return max(_HORIZONS[model] * min(period, 60_000) // period, 1) * period if model in _HORIZONS else 0
+def _horizon(text: str | None) -> int:
     try:
-        return parse_duration(text)
+        return parse_duration(text) if text else 0
     except ValueError as error:
         raise InputError(f"--horizon: {error}") from None
 
@@ -153,8 +190,12 @@ def _save(out: Path, text: str) -> None:
         raise
 
 
-def _say_what_was_written(out: Path, draft: "Draft") -> None:
+def _say_what_was_written(out: Path, draft: "Draft", notes: list[str]) -> None:
     print(f"Wrote {out}: a sensor for {draft.target} from {', '.join(draft.inputs) or 'its own past'}.")
+    if draft.horizon:
+        print(f"  It looks {format_duration(draft.horizon)} ahead, every {format_duration(draft.period)}.")
+    for note in notes:
+        print(f"  {note}")
     if delay := draft.lab.get("delay"):
         print(
             f"  The results have no reporting times, so each is taken to come after {delay}; set lab.delay."

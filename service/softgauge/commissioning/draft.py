@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from softgauge_connectors.times import format_duration
@@ -24,7 +24,7 @@ class DraftTag:
 
 @dataclass
 class Draft:
-    """Tags go by the names that the files or the server give them."""
+    """One sensor. Tags go by the names that the files or the server give them."""
 
     tags: dict[str, DraftTag]
     target: str
@@ -38,6 +38,8 @@ class Draft:
     lab: dict[str, object] = field(default_factory=dict)
     history: Mapping[str, object] = field(default_factory=dict)
     """The options that the files were read with."""
+    model: str = "de-lstm"
+    horizon: int = 0
 
     @property
     def used(self) -> list[str]:
@@ -59,9 +61,12 @@ def plain_names(labels: Collection[str]) -> dict[str, str]:
     return names
 
 
-def write_config(draft: Draft, timezone: str, model: str, horizon: int) -> str:
-    spare = [label for label in draft.tags if label not in draft.used]
-    names = plain_names([*draft.used, *spare[:_MOST_SPARE]])
+def write_config(drafts: Sequence[Draft], timezone: str) -> str:
+    """A target's tag is written as its own draft describes it."""
+    tags = drafts[0].tags | {draft.target: draft.tags[draft.target] for draft in drafts}
+    used = dict.fromkeys(label for draft in drafts for label in draft.used)
+    spare = [label for label in tags if label not in used]
+    names = plain_names([*used, *spare[:_MOST_SPARE]])
     lines = [
         "# Proposed by softgauge init. Check each line against what you know of the plant.",
         "",
@@ -72,19 +77,18 @@ def write_config(draft: Draft, timezone: str, model: str, horizon: int) -> str:
         _line("listen", "127.0.0.1:8000"),
         _line("state_dir", "state", "readings, forecasts and models; relative to this file"),
         "",
-        *_history(draft),
-        *_source(draft),
+        *_history(drafts[0]),
+        *_source(drafts[0]),
         "",
-        *_sensor(draft, names, model, horizon),
-        "",
+        *(line for draft in drafts for line in (*_sensor(draft, names), "")),
         "# A reading outside its tag's range counts as bad. The meter's own span is the best range.",
     ]
-    for label in draft.used:
-        lines += [*_tag(names[label], draft.tags[label]), ""]
+    for label in used:
+        lines += [*_tag(names[label], tags[label]), ""]
     if spare:
         lines += ["# Not used. To try one, uncomment its table and add it to the sensor's inputs."]
     for label in spare[:_MOST_SPARE]:
-        lines += [*(f"# {line}" for line in _tag(names[label], draft.tags[label])), ""]
+        lines += [*(f"# {line}" for line in _tag(names[label], tags[label])), ""]
     if len(spare) > _MOST_SPARE:
         lines += [f"# {len(spare) - _MOST_SPARE:,} more tags are left out.", ""]
     return "\n".join(lines)
@@ -107,7 +111,8 @@ def _source(draft: Draft) -> Iterator[str]:
     yield from (f"# [sources.{SOURCE}]", '# kind = "opcua"', '# url = "opc.tcp://HOST:4840"')
 
 
-def _sensor(draft: Draft, names: dict[str, str], model: str, horizon: int) -> Iterator[str]:
+def _sensor(draft: Draft, names: dict[str, str]) -> Iterator[str]:
+    model, horizon = draft.model, draft.horizon
     yield f"[sensors.{_key(names[draft.target])}]"
     inferential = model == "inferential"
     networks = "emd-lstm was made for ash, and de-lstm for underflow"
@@ -131,7 +136,7 @@ def _sensor(draft: Draft, names: dict[str, str], model: str, horizon: int) -> It
     condition = {"tag": names.get(tag, "TAG"), "above": limit}
     line = _line("running", condition, "no forecasts or learning while the plant stands")
     yield line if draft.running else f"# {line}"
-    yield "# spec = [LOW, HIGH]  # product limits"
+    yield "# spec = [LOW, HIGH]  # product limits; each a number or a tag"
 
 
 def _tag(name: str, tag: DraftTag) -> Iterator[str]:

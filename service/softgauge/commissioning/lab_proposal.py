@@ -85,7 +85,7 @@ def propose_inferential(
     tags = {tag: describe_tag(tag, each, units.get(tag, ""), period, False) for tag, each in series.items()}
     low, high = np.quantile(values, (0.02, 0.98))
     tags[target] = DraftTag(f"known from the laboratory alone; mostly {low:.4g} to {high:.4g}")
-    return Draft(tags, target, inputs, period, running, stops)
+    return Draft(tags, target, inputs, period, running, stops, model="inferential")
 
 
 def trial_start(samples: Sequence[LabRow], series: Mapping[str, Series]) -> int:

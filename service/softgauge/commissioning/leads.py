@@ -39,10 +39,17 @@ class Lead:
     correlation: float
 
 
+def own_period(target: Series, least: int = 1000) -> int:
+    """Give the time between readings, in whole seconds, minutes or hours; or else a round period near it."""
+    step = max(usual_step(target), least)
+    unit = next(size for size in (3_600_000, 60_000, 1000) if step >= 0.97 * size)
+    whole = round(step / unit) * unit
+    return whole if abs(whole - step) <= 0.03 * step else min(PERIODS, key=lambda p: abs(np.log(p / step)))
+
+
 def grid_period(target: Series) -> int:
-    """Give a round period near the target's own, and no less than a minute if it has a day of readings."""
-    step = max(usual_step(target), 60_000 if target.time[-1] - target.time[0] >= 86_400_000 else 1)
-    return min(PERIODS, key=lambda period: abs(np.log(period / step)))
+    """Give the target's own period, and no less than a minute if it has a day of readings."""
+    return own_period(target, 60_000 if target.time[-1] - target.time[0] >= 86_400_000 else 1000)
 
 
 def working(series: Series) -> Series:

@@ -1,4 +1,4 @@
-"""Proposes a sensor from history: its inputs, its tags' ranges, and how to tell that the plant runs."""
+"""Proposes a sensor from history: its candidate inputs, its tags' ranges, and how to tell that the plant runs."""
 
 import math
 import re
@@ -7,15 +7,16 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from softgauge.commissioning.draft import Draft, DraftTag
-from softgauge.commissioning.leads import PERIODS, Floats, find_leads, grid_period, latest, working
+from softgauge.commissioning.leads import PERIODS, Floats, find_leads, latest, own_period, working
 from softgauge.commissioning.profile import GAP, at_zero
-from softgauge.commissioning.report import format_lead
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.history.patterns import UNIT_PATTERN
 from softgauge_connectors.reading import Series
 
-_MOST_INPUTS = 6
-_TRIAL_ROWS = 5000
+MOST_CANDIDATES = 60
+"""With more tags than this, only those that move most clearly with the target are tried."""
+_ECHO = 0.7
+"""A tag whose changes follow the target's with this correlation is no candidate."""
 _SURE = 0.5
 """A wrong condition for running would withhold forecasts, so one with less merit is only suggested."""
 _ASH = re.compile(r"(?i)(?<![a-z])ash|灰")
@@ -37,7 +38,7 @@ def propose(series: Mapping[str, Series], units: Mapping[str, str], target: str)
     meter = series[target]
     if meter.good.sum() < 2:
         raise InputError(f"{target!r} has too few good readings to propose a sensor; choose another --target")
-    period = grid_period(meter)
+    period = own_period(meter)
     times = meter.time[meter.good][:: 1 + meter.good.sum() // 50_000]
     rows = {tag: latest(each, times) for tag, each in series.items() if each.good.sum() > 1}
     # A tag that is mostly missing, or never moves, says nothing about the target.
@@ -49,19 +50,17 @@ def propose(series: Mapping[str, Series], units: Mapping[str, str], target: str)
         tag: describe_tag(tag, each, units.get(tag, ""), period, tag == target)
         for tag, each in series.items()
     }
-    leads = find_leads({tag: series[tag] for tag in (target, *rows)}, target)
-    inputs = {lead.tag: format_lead(lead) for lead in sorted(leads, key=lambda lead: lead.by < 0)}
-    levels = latest(working(meter), times)
-    links = {tag: correlation(row, levels) for tag, row in rows.items() if not running or tag != running[0]}
-    for tag in sorted(links, key=lambda tag: -abs(links[tag])):
-        inputs.setdefault(tag, f"no clear lead; levels correlate at {links[tag]:+.2f}")
-    return Draft(tags, target, dict(list(inputs.items())[:_MOST_INPUTS]), period, running, stops)
-
-
-def trial_start(meter: Series, period: int) -> int:
-    """Give a time that leaves a quarter of the history to replay, or as much as is quick."""
-    rows = np.unique(meter.time[meter.good] // period)
-    return int(rows[-min(len(rows) // 4 + 1, _TRIAL_ROWS)]) * period
+    leads, levels = (
+        find_leads({tag: series[tag] for tag in (target, *rows)}, target),
+        latest(working(meter), times),
+    )
+    echoes = {lead.tag for lead in leads if lead.by < 0 and abs(lead.correlation) > _ECHO}
+    candidates = [tag for tag in rows if tag not in echoes]
+    if len(candidates) > MOST_CANDIDATES:
+        candidates.sort(key=lambda tag: -abs(correlation(rows[tag], levels)))
+        candidates = [*(lead.tag for lead in leads if lead.by >= 0), *candidates]
+    inputs = dict.fromkeys(list(dict.fromkeys(candidates))[:MOST_CANDIDATES], "")
+    return Draft(tags, target, inputs, period, running, stops, model=guess_model(target))
 
 
 def correlation(one: Floats, other: Floats) -> float:

@@ -93,7 +93,7 @@ def test_nothing_is_overwritten_and_nothing_that_would_not_load_is_left(export):
 def test_any_name_stays_text_in_the_config(labels, remark):
     tags = {label: DraftTag(remark, label, unit=remark) for label in labels}
     draft = Draft(tags, labels[0], dict.fromkeys(labels[1:3], remark))
-    written = tomllib.loads(write_config(draft, "UTC", "de-lstm", HOUR))["tags"]
+    written = tomllib.loads(write_config([draft], "UTC"))["tags"]
     assert [tag.get("column", name) for name, tag in written.items()] == labels[:3]
 
 
