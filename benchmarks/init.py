@@ -3,7 +3,8 @@
 python -m benchmarks.init [PLANT... | speed]
 
 Both configs are backtested from the time that `init` prints, at the given config's horizon, and scored on the
-same origins against the raw readings. Both fine-tune once in 1,000 periods. `speed` times 50 tags for a month.
+same origins against the raw readings. Both fine-tune once in 1,000 periods.
+`speed` times 50 tags for a month.
 """
 
 import contextlib

@@ -117,7 +117,7 @@ def _saved(before: Floats, after: Floats) -> Floats:
 
 
 def _describe(signal: Floats, origins: Ints, lags: Sequence[int]) -> Features:
-    """Give the moves from each span's mean to the newest, and then the level. What is missing has not moved."""
+    """Give the move since each span's mean, and then the level. What is missing has not moved."""
     known: Bools = np.isfinite(signal)
     centred = np.where(known, signal - (np.median(signal[known]) if known.any() else 0), 0)
     ends = np.maximum(origins[:, None] + 1 - np.array(lags), 0)

@@ -5,8 +5,10 @@ from dataclasses import fields, replace
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from softgauge.backtest.comparison import compare
 from softgauge.backtest.crossings import Crossings, crossings
 from softgauge.backtest.evidence import gain
 from softgauge.backtest.result import BacktestResult
@@ -38,6 +40,7 @@ def backtest(length=1500, miss=0.04, half_width=0.1, inputs=()):
         "table": history.rows,
         "truths": readings,
         "trained": SimpleNamespace(meter_check={"smallest_fault": 0.5}),
+        "earlier": readings[:0],
         "learnable": history.learnable,
         "quality": np.full(length, "good", "U9"),
         "reasons": [()] * length,
@@ -109,10 +112,10 @@ def test_the_input_that_leads_the_target_helps_and_the_idle_one_does_not():
     ("changes", "answer"),
     [
         ({}, "Yes"),
-        ({"half_width": 0.01}, "With care: it beats the last reading, but its interval"),
+        ({"half_width": 0.01}, "With care: it beats the simple forecasts, but its interval"),
         ({"miss": 0.15, "half_width": 1}, "Not shown"),
         ({"miss": 0.5}, "No:"),
-        ({"length": 300}, "Too early"),
+        ({"length": 300}, "Too early to say: replay at least 11 hours"),
         ({"length": 10}, "Cannot say"),
     ],
 )
@@ -161,3 +164,36 @@ def test_a_reading_that_was_masked_as_a_spike_is_scored_and_counted():
         before.steps[-1].published.mae + 15 / 1484, rel=0.01
     )
     assert (before.masked, after.masked) == (0, 1)
+
+
+def test_a_smoother_of_noise_beats_the_last_reading_and_still_gets_no_yes():
+    result, noise = backtest(3000), np.random.default_rng(0).normal(10, 1, 3000)
+    result.table[:, 0] = result.truths[:] = noise
+    result.members[:, 1], result.value[:], result.lower[:], result.upper[:] = noise[:, None], 10, 8.3, 11.7
+    result.trend[:] = np.sign(10 - noise)
+    scores = score(result)
+    assert scores.over_last_value.low > 0.2
+    assert judge(scores).headline.startswith("Not shown")
+    for trend in scores.trends.values():
+        assert trend.right / trend.called > 0.7
+        assert trend.right_by_mean == pytest.approx(trend.right, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("miss", "answer"), [(0.08, "this config is better"), (0.02, "that config"), (0.04, "no difference")]
+)
+def test_two_configs_are_compared_where_both_spoke(miss, answer):
+    compared = compare(backtest(), silenced(backtest(miss=miss), slice(0, 100), "stale:ash"), "other.toml")
+    assert answer in compared.answer
+    assert compared.origins == 1400 - STEPS
+    assert compared.gain.value == pytest.approx(1 - 0.04 / miss, abs=1e-3)
+
+
+def test_each_forecast_is_written_with_its_truth_target_time_and_reasons(tmp_path):
+    result = silenced(backtest(300), slice(100, 110), "stale:a,b")
+    BacktestResult([result], "UTC").write(tmp_path)
+    table = pd.read_csv(tmp_path / "forecasts.csv", parse_dates=["issued_at", "target_time"])
+    assert (table["target_time"] - table["issued_at"] == pd.to_timedelta(table["step"], "min")).all()
+    assert table["truth"][:STEPS].tolist() == pytest.approx(result.truths[1 : STEPS + 1], abs=1e-4)
+    assert table["truth"][-STEPS:].isna().all()
+    assert table["reasons"].value_counts().to_dict() == {"stale:a,b": 10 * STEPS}

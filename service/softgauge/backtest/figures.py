@@ -7,7 +7,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from softgauge.backtest.scores import MOVING_MEAN, PUBLISHED, UNTUNED, Scores
+from softgauge.backtest.scores import LONG_RUN, MOVING_MEAN, PUBLISHED, SIMPLE, UNTUNED, Scores
 
 BLUE, ORANGE, GREEN, RED, GREY, INK = "#2f6690", "#c26a00", "#2a9d8f", "#b3312c", "#9aa2a9", "#1f2428"
 LAYOUT: dict[str, Any] = {
@@ -20,6 +20,8 @@ _LINES: dict[str, dict[str, Any]] = {
     PUBLISHED: {"color": BLUE, "width": 3.5},
     "last-value": {"color": GREY, "width": 2},
     MOVING_MEAN: {"color": GREY, "width": 2, "dash": "dash"},
+    SIMPLE: {"color": INK, "width": 2, "dash": "dash"},
+    LONG_RUN: {"color": GREY, "width": 2, "dash": "dot"},
     UNTUNED: {"color": ORANGE, "width": 1.3, "dash": "dot"},
 }
 _OTHERS = (ORANGE, GREEN, "#7b5ea7", RED, "#6b8e23", "#d277a8", "#7a5230")
@@ -78,13 +80,19 @@ def draw(scores: Scores) -> dict[str, go.Figure]:
 
 
 def _by_step(scores: Scores, lines: Mapping[str, list[float]]) -> go.Figure:
-    figure, colours = go.Figure(layout=LAYOUT | {"xaxis_title": "Minutes ahead"}), cycle(_OTHERS)
+    """Draw a line for each name, or a bar if there is only one step."""
+    figure, colours = go.Figure(layout=LAYOUT), cycle(_OTHERS)
+    styles = {name: _LINES.get(name) or {"color": next(colours), "width": 1.3} for name in lines}
     minutes = [step.minutes for step in scores.steps]
+    if len(minutes) == 1:
+        shades = [style["color"] for style in styles.values()]
+        return figure.add_bar(
+            x=list(lines), y=[each for (each,) in lines.values()], marker_color=shades, name=""
+        )
     for name, values in lines.items():
-        style = _LINES.get(name) or {"color": next(colours), "width": 1.3}
-        mode = "lines" if len(minutes) > 1 else "markers"
-        figure.add_scatter(x=minutes, y=values, name=name, mode=mode, line=style)
-    return figure
+        shown = "legendonly" if name == LONG_RUN else True  # which may lie far above the rest
+        figure.add_scatter(x=minutes, y=values, name=name, mode="lines", line=styles[name], visible=shown)
+    return figure.update_xaxes(title="Minutes ahead")
 
 
 def _bars(values: Mapping[str, float], title: str) -> go.Figure:

@@ -23,10 +23,12 @@ def forecasts_table(results: Sequence[Backtest | Estimated]) -> pa.Table:
 
 
 def write_forecasts(path: Path, results: Sequence[Backtest | Estimated]) -> None:
-    schema, options = (
-        _schema(results, pa.string()),
-        pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none"),
+    """Text is quoted only if a reason names a tag that would split its cell."""
+    odd = any(
+        set(reason) & set(',;"\t\r\n') for each in results for why in set(each.reasons) for reason in why
     )
+    schema = _schema(results, pa.string())
+    options = pyarrow.csv.WriteOptions(quoting_style="needed" if odd else "none", quoting_header="none")
     with pyarrow.csv.CSVWriter(path, schema, write_options=options) as writer:
         for batch in _batches(results, schema):
             writer.write(batch)
@@ -38,7 +40,16 @@ def _schema(results: Sequence[Backtest | Estimated], time: pa.DataType) -> pa.Sc
     fields += [("value", number), ("lower", number), ("upper", number), ("quality", text)]
     members = (name for each in results if isinstance(each, Backtest) for name in each.names)
     fields += [(name, number) for name in dict.fromkeys(members)]
-    return pa.schema([*fields, ("trend", text), ("model_version", pa.int32())])
+    return pa.schema(
+        [
+            *fields,
+            ("trend", text),
+            ("model_version", pa.int32()),
+            ("target_time", time),
+            ("truth", number),
+            ("reasons", text),
+        ]
+    )
 
 
 def _batches(results: Sequence[Backtest | Estimated], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
@@ -57,15 +68,23 @@ def _columns(result: Backtest | Estimated, rows: slice, time: pa.DataType) -> di
     trends = pa.array(["falling", "steady", "rising"]).take(
         pa.array(result.trend[rows] + 1, mask=(quality == "bad") | (not steps))
     )
-    issued = times if time == _TIME else [iso(each) for each in times.tolist()]
+    due = (times[:, None] + np.arange(first, steps + 1) * result.settings.period).ravel()
+    moments, places_of = np.unique(np.append(times, due), return_inverse=True)
+    spelled = pa.array(moments if time == _TIME else [iso(each) for each in moments.tolist()], time)
     numbers = {"value": result.value[rows], "lower": result.lower[rows], "upper": result.upper[rows]}
     if isinstance(result, Backtest):
         numbers |= dict(zip(result.names, result.members[rows].transpose(1, 0, 2), strict=True))
+        later = np.minimum(result.times.searchsorted(due), len(result.times) - 1)
+        numbers["truth"] = np.where(result.times[later] == due, result.truths[later], np.nan)
     places = decimals(np.nan_to_num(np.abs(result.value[rows])).max())
     columns = {key: pa.array(paths.round(places).ravel(), from_pandas=True) for key, paths in numbers.items()}
     return columns | {
         "sensor": pa.repeat(result.name, len(origin)),
-        "issued_at": pa.array(issued, time).take(origin),
+        "issued_at": spelled.take(places_of[origin]),
+        "target_time": spelled.take(places_of[len(times) :]),
+        "reasons": pa.array([" ".join(why) or None for why in result.reasons[rows]], pa.string()).take(
+            origin
+        ),
         "step": pa.array(np.tile(np.arange(first, steps + 1), len(times))),
         "quality": pa.array(quality).take(origin),
         "trend": trends.take(origin),

@@ -1,6 +1,6 @@
 """What a backtest gives: its forecasts, their scores, and the report on whether to trust the sensor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,6 +10,7 @@ import orjson
 import pandas as pd
 
 from softgauge.backtest import figures, verdict
+from softgauge.backtest.comparison import Comparison
 from softgauge.backtest.estimates import Estimated
 from softgauge.backtest.forecasts_table import forecasts_table, write_forecasts
 from softgauge.backtest.lab_figures import estimate_timeline, meter_chart, meter_findings
@@ -22,8 +23,13 @@ from softgauge.reports.page import write_report
 
 
 class BacktestResult:
-    def __init__(self, sensors: Sequence[Backtest | Estimated], timezone: str) -> None:
-        self._sensors, self._timezone = sensors, timezone
+    def __init__(
+        self,
+        sensors: Sequence[Backtest | Estimated],
+        timezone: str,
+        against: Mapping[str, Comparison] | None = None,
+    ) -> None:
+        self._sensors, self._timezone, self._against = sensors, timezone, against or {}
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -48,6 +54,7 @@ class BacktestResult:
             if isinstance(each, Backtest):
                 notes = [f"The member {name} sat out: its {why}" for name, why in each.member_faults.items()]
                 notes += meter_findings(each.lab)
+            notes += self._against[each.name].lines() if self._against else []
             lines.append("\n  ".join([f"{each.name}: {said.headline}", *said.findings, *notes]))
         return "\n".join(lines)
 
@@ -74,7 +81,8 @@ class BacktestResult:
 
     def _json(self) -> bytes:
         sensors = {
-            name: {"verdict": self._verdicts[name], **vars(each)} for name, each in self._scores.items()
+            name: {"verdict": self._verdicts[name], "against": self._against.get(name), **vars(each)}
+            for name, each in self._scores.items()
         }
         return orjson.dumps({"sensors": sensors}, option=orjson.OPT_INDENT_2)
 
@@ -97,6 +105,7 @@ class BacktestResult:
                 "settings": each.settings,
                 "scores": self._scores[each.name],
                 "verdict": self._verdicts[each.name],
+                "against": self._against.get(each.name),
                 **self._plots(each),
             }
             for each in self._sensors

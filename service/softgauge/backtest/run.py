@@ -36,6 +36,8 @@ class Backtest:
     """The checked rows, with a column for each of `settings.tags`."""
     truths: Floats
     """Every real reading of the running plant's target, masked as a spike or not. Held values are NaN."""
+    earlier: Floats
+    """The target in the rows that it was trained on."""
     learnable: Bools
     quality: NDArray[np.str_]
     reasons: list[tuple[str, ...]]
@@ -95,7 +97,8 @@ def _replay(
     sensor: Sensor, unit: str, readings: Mapping[str, Series], progress: Callable[[float], None]
 ) -> Backtest:
     settings, first, trained = sensor.settings, sensor.network, sensor.status()
-    ahead = readings[settings.target].time
+    earlier = sensor.training_rows().table[:, 0].copy()
+    ahead = max((readings[tag].time for tag in sensor.columns if tag in readings), key=len)
     ahead = ahead[ahead > (sensor.closed_at or 0)]
     parts, reasons, faults = [], [], dict(trained.member_faults)
     assert first
@@ -112,6 +115,7 @@ def _replay(
         name=sensor.name,
         settings=settings,
         unit=unit,
+        earlier=earlier,
         reasons=reasons,
         names=trained.members,
         jobs=sensor.status().jobs,

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge.backtest.estimates import Estimated
-from softgauge.backtest.evidence import Gain, gain, mean
+from softgauge.backtest.evidence import FEWEST_BLOCKS, Gain, gain, mean
 from softgauge.backtest.verdict import HONEST_COVERAGE, MOSTLY_GOOD, Verdict, change, number, percent
 from softgauge.engine.lab.conditions import stamps_of
 from softgauge.engine.lab.status import InputEffect
 from softgauge_connectors.times import iso
 from softgauge_models.arrays import Floats
 
-_BLOCK = 8
+SAMPLE_BLOCK = 8
 """Samples in a run whose errors say little about the next run's."""
 _MOSTLY_ANSWERED = 0.9
 
@@ -43,8 +43,8 @@ class SampleScores:
 
 
 def at_samples(result: Estimated) -> Floats:
-    """Give for each sample of the replay: its result, the last that was known as it began, and the mean of
-    the estimates during it, of their lower and of their upper ends."""
+    """Give for each sample of the replay: its result, the last that was known as it began, the mean of
+    the estimates during it, of their lower and of their upper ends, and its end."""
     counted = [each for each in result.lab if not each.held]
     by_report = sorted(counted, key=lambda each: each.known_at)
     known_at, period = np.array([each.known_at for each in by_report]), result.settings.period
@@ -56,12 +56,14 @@ def at_samples(result: Estimated) -> Floats:
             during = slice(*stamps.searchsorted((first, last + 1)))
             known = known_at.searchsorted(sample.sampled_at, "left")
             ours = [mean(each[during, 0]) for each in (result.value, result.lower, result.upper)]
-            rows.append((sample.value, values[newest[known - 1]] if known else math.nan, *ours))
-    return np.array(rows).reshape(-1, 5).T
+            rows.append(
+                (sample.value, values[newest[known - 1]] if known else math.nan, *ours, sample.sampled_until)
+            )
+    return np.array(rows).reshape(-1, 6).T
 
 
 def score_samples(result: Estimated) -> SampleScores:
-    truth, last, value, lower, upper = at_samples(result)
+    truth, last, value, lower, upper, _ = at_samples(result)
     answered, lab = np.isfinite(value), result.trained.lab
     running = np.array([not any(each.startswith("stopped:") for each in why) for why in result.reasons])
     reasons = Counter(reason for why in result.reasons for reason in why)
@@ -74,7 +76,7 @@ def score_samples(result: Estimated) -> SampleScores:
         answered=mean(answered * 1.0),
         mae=mean(np.abs(value - truth)),
         last_result_mae=mean(np.abs(last - truth)[answered]),
-        over_last_result=gain(value - truth, last - truth, _BLOCK),
+        over_last_result=gain(value - truth, last - truth, SAMPLE_BLOCK),
         coverage=mean(((lower <= truth) & (truth <= upper))[answered] * 1.0),
         width=mean(upper - lower),
         good_share=mean((result.quality == "good")[running] * 1.0),
@@ -89,7 +91,7 @@ def judge_samples(scores: SampleScores) -> Verdict:
     skill, care = scores.over_last_result, "With care: it beats the last result, but"
     doubts = (
         (math.isnan(scores.mae), "Cannot say: no estimate could be checked against a sample."),
-        (math.isnan(skill.low), "Too early to say: replay a history with more samples."),
+        (math.isnan(skill.low), f"Too early to say: replay at least {FEWEST_BLOCKS * SAMPLE_BLOCK} samples."),
         (skill.high < 0, "No: holding the last result does better."),
         (skill.low <= 0, "Not shown: it is not clearly better than holding the last result."),
         (scores.coverage < HONEST_COVERAGE, f"{care} its interval is too narrow."),

@@ -12,14 +12,16 @@ import numpy as np
 import pandas as pd
 
 from softgauge.backtest.crossings import Crossings, crossings
-from softgauge.backtest.evidence import Gain, block_length, gain, later, mean
+from softgauge.backtest.evidence import Gain, block_length, gain, later, mean, origins_needed
 from softgauge.backtest.inputs import InputGains, input_gains
 from softgauge.backtest.run import Backtest
 from softgauge_connectors.times import format_duration, iso
 from softgauge_models.arrays import Bools, Floats
 from softgauge_models.ensemble.blend import LAST_VALUE, NETWORK
+from softgauge_models.simple_forecasts import best_simple, levels
 
 PUBLISHED, MOVING_MEAN, UNTUNED = "published", "mean of 5", "network, never fine-tuned"
+SIMPLE, LONG_RUN = "best simple forecast", "long-run level"
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Step:
     excursion_coverage: float
     """Where the truth lay outside the limits."""
     mae: dict[str, float]
-    """Of each member, and of the two other yardsticks."""
+    """Of each member, and of the other yardsticks."""
     jitter: dict[str, float]
     """The mean change from one origin's forecast for this step to the next origin's."""
 
@@ -51,6 +53,8 @@ class Step:
 class Trend:
     called: int
     right: int
+    right_by_mean: int
+    """On the same origins, by always calling a move toward the long-run level."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,11 @@ class Scores:
     steps: list[Step]
     over_last_value: Gain
     over_moving_mean: Gain
+    over_simple: Gain
+    """Over the best of the smoothers, the long-run level and their mixes, picked with hindsight."""
+    over_long_run: Gain
+    minutes_needed: float
+    """The least running time to replay, for the gains to have intervals."""
     fine_tuning: Gain
     """Of the network as it served, over the first network."""
     attempts: dict[str, int]
@@ -94,9 +103,11 @@ def score(result: Backtest) -> Scores:
     measured = np.isfinite(readings)
     limits = settings.spec or _usual_range(readings[measured])
     moving = pd.Series(readings).rolling(5, min_periods=1).mean().to_numpy()
-    truth, paths = later(result.truths, horizon), _forecasts(result, moving, horizon)
+    smoothers = levels(np.append(result.earlier, readings))[len(result.earlier) :]
+    truth, paths = later(result.truths, horizon), _forecasts(result, moving, smoothers, horizon)
     errors, last = {name: path - truth for name, path in paths.items()}, result.names[LAST_VALUE]
     scored, change = np.isfinite(errors[PUBLISHED]), -errors[last]
+    to_mean = paths[LONG_RUN] - paths[last]
     reasons = Counter(reason for row in result.reasons for reason in row)
     tolerance = settings.tolerance
     return Scores(
@@ -105,9 +116,12 @@ def score(result: Backtest) -> Scores:
         first=iso(int(result.times[0])),
         last=iso(int(result.times[-1])),
         network=result.names[NETWORK],
-        steps=[_step(result, moving, limits, step) for step in range(1, horizon + 1)],
+        steps=[_step(result, moving, smoothers, limits, step) for step in range(1, horizon + 1)],
         over_last_value=gain(errors[PUBLISHED], errors[last], block),
         over_moving_mean=gain(errors[PUBLISHED], errors[MOVING_MEAN], block),
+        over_simple=gain(errors[PUBLISHED], errors[SIMPLE], block),
+        over_long_run=gain(errors[PUBLISHED], errors[LONG_RUN], block),
+        minutes_needed=origins_needed(horizon) * minutes,
         fine_tuning=gain(errors[result.names[NETWORK]], errors[UNTUNED], block),
         attempts=dict(Counter(each.outcome for each in result.jobs if each.outcome != "trained")),
         weights={name: mean(result.weights[:, m]) for m, name in enumerate(result.names)},
@@ -124,7 +138,9 @@ def score(result: Backtest) -> Scores:
         reason_minutes={reason: rows * minutes for reason, rows in reasons.most_common()},
         gap_minutes=(int(np.ptp(result.times)) // settings.period + 1 - len(readings)) * minutes,
         trends={
-            name: Trend(int(called.sum()), int((called & (sign * change > 0)).sum()))
+            name: Trend(
+                *(int((called & hit).sum()) for hit in (True, sign * change > 0, to_mean * change > 0))
+            )
             for name, sign in (("rising", 1), ("falling", -1))
             for called in [scored & (result.trend == sign)]
         },
@@ -142,10 +158,12 @@ def _usual_range(readings: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _forecasts(result: Backtest, moving: Floats, step: int) -> dict[str, Floats]:
+def _forecasts(result: Backtest, moving: Floats, smoothers: Floats, step: int) -> dict[str, Floats]:
     """Give every forecaster's value for one step, NaN wherever nothing was published."""
     value, last = result.value[:, step - 1], result.members[:, LAST_VALUE, step - 1]
     paths = dict(zip(result.names, result.members[:, :, step - 1].T, strict=True))
+    truth = np.where(np.isnan(value), np.nan, later(result.truths, step))
+    paths |= {SIMPLE: best_simple(smoothers, truth), LONG_RUN: smoothers[:, -1]}
     paths |= {MOVING_MEAN: moving, UNTUNED: result.untuned[:, step - 1]}
     return {
         name: np.where(np.isnan(value), np.nan, np.where(np.isnan(path), last, path)).astype(float)
@@ -153,8 +171,10 @@ def _forecasts(result: Backtest, moving: Floats, step: int) -> dict[str, Floats]
     }
 
 
-def _step(result: Backtest, moving: Floats, limits: tuple[float, float], step: int) -> Step:
-    truth, paths = later(result.truths, step), _forecasts(result, moving, step)
+def _step(
+    result: Backtest, moving: Floats, smoothers: Floats, limits: tuple[float, float], step: int
+) -> Step:
+    truth, paths = later(result.truths, step), _forecasts(result, moving, smoothers, step)
     return Step(
         step=step,
         minutes=step * result.settings.period / 60_000,

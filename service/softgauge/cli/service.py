@@ -3,6 +3,8 @@
 import logging
 import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Annotated
@@ -16,6 +18,9 @@ from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
 
 if TYPE_CHECKING:
+    from softgauge.backtest.estimates import Estimated
+    from softgauge.backtest.run import Backtest
+    from softgauge.config import Config
     from softgauge.engine.status import SensorStatus
 
 Chosen = Annotated[list[str] | None, typer.Option("--sensor", help="Only this sensor; may be repeated.")]
@@ -80,23 +85,34 @@ def backtest(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For report.html, scores.json and forecasts.csv.")],
     lab: Lab = None,
     sensor: Chosen = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="CONFIG", help="Another config, to compare on the same forecasts.")
+    ] = None,
 ) -> None:
     """Train on the history before a time, then replay the rest as if it were live."""
     from softgauge.config import load_config
 
     plant = load_config(config)
     names, time = plant.sensor_names(sensor), parse_time(start, plant.plant.timezone)
-    if results := lab and read_lab(plant, names, lab, files):
-        results.require_dated()
-    readings = read_files(plant, files)
+    from softgauge.backtest.comparison import compare, rivals
     from softgauge.backtest.result import BacktestResult
     from softgauge.backtest.run import backtest_sensors
 
+    def prepared(each: "Config", chosen: list[str]) -> "Callable[[], list[Backtest | Estimated]]":
+        if results := lab and read_lab(each, chosen, lab, files):
+            results.require_dated()
+        readings, samples = read_files(each, files), results.results if results else None
+        return partial(backtest_sensors, each, chosen, readings, time, progress, samples)
+
+    other = load_config(against) if against else None
+    pairs = rivals(plant, names, other) if other else {}
+    ours, theirs = prepared(plant, names), prepared(other, sorted({*pairs.values()})) if other else list
     out.mkdir(parents=True, exist_ok=True)
-    sensors = backtest_sensors(plant, names, readings, time, progress, results.results if results else None)
+    sensors, others = ours(), {each.name: each for each in theirs()}
     for each in sensors:
         _print_response(each.name, each.trained)
-    result = BacktestResult(sensors, plant.plant.timezone)
+    compared = {each.name: compare(each, others[pairs[each.name]], str(against)) for each in sensors if pairs}
+    result = BacktestResult(sensors, plant.plant.timezone, compared)
     result.write(out)
     print(result.summary())
     print(f"Open {out / 'report.html'}")

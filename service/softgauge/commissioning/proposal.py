@@ -1,4 +1,4 @@
-"""Proposes a sensor from history: its candidate inputs, its tags' ranges, and how to tell that the plant runs."""
+"""Proposes a sensor from history: its candidate inputs, its tags' ranges, and when the plant runs."""
 
 import math
 import re
