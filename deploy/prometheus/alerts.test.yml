@@ -223,3 +223,15 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: "The state folder cannot be written. Forecasts go on, but nothing is stored." }
+
+  - name: a limit that is unknown cannot be crossed, so that is said
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_spec_unknown{sensor="ash"}', values: 0x9 1x30 }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: SoftgaugeSpecUnknown }
+      - eval_time: 30m
+        alertname: SoftgaugeSpecUnknown
+        exp_alerts:
+          - exp_labels: { sensor: ash, severity: warning }
+            exp_annotations: { summary: A limit of ash follows a tag that has no good reading. }

@@ -89,6 +89,13 @@ groups:
         annotations:
           summary: "{{ $labels.sensor }} measures out of specification."
 
+      - alert: SoftgaugeSpecUnknown
+        expr: softgauge_spec_unknown == 1 unless on (instance, sensor) softgauge_stopped == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "A limit of {{ $labels.sensor }} follows a tag that has no good reading."
+
       - alert: SoftgaugeConstraintBreached
         expr: softgauge_input > softgauge_constraint_high or softgauge_input < softgauge_constraint_low
         for: 3m

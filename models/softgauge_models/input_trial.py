@@ -132,4 +132,5 @@ def _scaled(columns: Floats) -> Features:
     limit = np.quantile(np.abs(columns[:: 1 + len(columns) // 4000]), 0.998, axis=0)
     columns = np.clip(columns, -limit, limit)
     scaled: Features = (columns / np.maximum(columns.std(axis=0), 1e-300)).astype(np.float32)
-    return scaled * (np.ptp(columns, axis=0) > 0)
+    scaled[:, np.ptp(columns, axis=0) == 0] = 0
+    return scaled

@@ -64,6 +64,8 @@ class Forecast:
     """The sensor's other tags in that row."""
     data_age: float | None = None
     last_trusted: LastTrusted | None = None
+    spec: tuple[float | None, float | None] | None = None
+    """The product's limits as they stood. One that follows a tag is None while that is not good."""
 
     @property
     def target_time(self) -> int:
@@ -72,6 +74,11 @@ class Forecast:
     @property
     def expires_at(self) -> int:
         return self.issued_at + LIFETIME * self.period
+
+    def limits(self, spec: tuple[float | str, float | str]) -> tuple[float | None, ...]:
+        """Give a sensor's `spec` as numbers, with each tag as it stood for this forecast."""
+        stood = self.spec or (None, None)
+        return tuple(stood[side] if isinstance(limit, str) else limit for side, limit in enumerate(spec))
 
     def document(self, unit: str) -> dict[str, object]:
         """Give the body of `GET /v1/sensors/{name}/forecast`."""
@@ -105,6 +112,7 @@ class Forecast:
             "measured": self.measured,
             "inputs": self.inputs,
             "data_age": self.data_age,
+            "spec": self.spec,
         }
 
     def record(self, unit: str, heartbeat: int) -> Record:

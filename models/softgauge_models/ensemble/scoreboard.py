@@ -38,6 +38,8 @@ class LiveScores:
     """The mean of reading less forecast: what the forecast is lately missing in one direction."""
     count: float
     """How many origins these scores are over."""
+    skill_over_simple: float = np.nan
+    """As `skill`, but over the best of the `simple_forecasts`. The sensor fills it in."""
 
 
 class Scoreboard:

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp
 
 from softgauge.api import (
     audit,
+    explanation,
     forecasts,
     health,
     history,
@@ -31,7 +32,7 @@ from softgauge.live.service import Service
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
 
-_FOR_CLIENTS = (forecasts, history, what_if, readings, lab, scans, page)
+_FOR_CLIENTS = (forecasts, history, explanation, what_if, readings, lab, scans, page)
 _FOR_ENGINEERS = (models, maintenance, reloading, audit, health, metrics)
 _STATUSES = {Conflict: 409, InputError: 422, DataError: 422, Stopping: 503, StorageFault: 507}
 

@@ -1,11 +1,15 @@
 """The audit trail, and the account of one past forecast."""
 
+import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from softgauge.api.dependencies import Moment, SensorName, TheService, answer, millis
+from softgauge.api.explanation import explained
 from softgauge.api.tokens import needs
+from softgauge.forecast import Forecast
+from softgauge.live.service import Service
 from softgauge.store.audit import Entry
 from softgauge_connectors.times import EARLIEST, LATEST, iso
 
@@ -31,9 +35,16 @@ def audit(
 
 
 @router.get("/sensors/{name}/why", dependencies=[needs("read")])
-def why(name: SensorName, at: Moment, service: TheService) -> Response:
-    """The forecast that stood at a time, with its inputs, advice, model, config and writes."""
-    time = millis(at, service)
+async def why(name: SensorName, at: Moment, service: TheService) -> Response:
+    """The forecast that stood at a time, with its inputs, explanation, advice, model, config and writes."""
+    forecast, account = await asyncio.to_thread(_account, name, millis(at, service), service)
+    told = (
+        await explained(service, forecast) if forecast.value is not None and forecast.estimate is None else {}
+    )
+    return answer(account | {"explanation": told if told.get("parts") else None})
+
+
+def _account(name: str, time: int, service: Service) -> tuple[Forecast, dict[str, Any]]:
     with service.reader() as store:
         forecast = store.forecasts.at(name, store.forecasts.newest(name, time) or 0)
         if forecast is None or time >= forecast.expires_at:
@@ -45,18 +56,16 @@ def why(name: SensorName, at: Moment, service: TheService) -> Response:
         )
     config = configs[0].detail if configs else {}
     tags = config.get("tags", {})
-    return answer(
-        {
-            "forecast": forecast.document(service.units[name]),
-            "model": origin and _spelled(origin),
-            "config": {
-                "since": iso(configs[0].time) if configs else None,
-                "sensor": config.get("sensors", {}).get(name),
-                "tags": {tag: tags[tag] for tag in service.config.columns(name) if tag in tags},
-            },
-            "events": [_spelled(entry) for entry in events],
-        }
-    )
+    return forecast, {
+        "forecast": forecast.document(service.units[name]),
+        "model": origin and _spelled(origin),
+        "config": {
+            "since": iso(configs[0].time) if configs else None,
+            "sensor": config.get("sensors", {}).get(name),
+            "tags": {tag: tags[tag] for tag in service.config.columns(name) if tag in tags},
+        },
+        "events": [_spelled(entry) for entry in events],
+    }
 
 
 def _spelled(entry: Entry) -> dict[str, Any]:

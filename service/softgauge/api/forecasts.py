@@ -57,7 +57,7 @@ def _summary(service: Service, name: str) -> dict[str, Any]:
         "inputs": settings.inputs,
         "period_seconds": settings.period / 1000,
         "steps": settings.steps,
-        "spec": settings.spec,
+        "spec": settings.spec and service.forecasts[name].limits(settings.spec),
         "tolerance": settings.tolerance,
         "control": settings.control and settings.control.model_dump(mode="json"),
         "quality": record.quality,

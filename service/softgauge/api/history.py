@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 
 from softgauge.api.dependencies import Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import needs
+from softgauge.engine.intake.formulas import Formulas
 from softgauge.engine.intake.grid import Grid
 from softgauge_connectors.errors import InputError
 
@@ -37,12 +38,15 @@ def history(
         raise InputError("start must be before end")
     if until - after > MAX_ROWS * period:
         raise InputError(f"one call covers at most {MAX_ROWS:,} periods; ask for fewer")
-    grid = Grid([tag], period, MAX_ROWS)
+    columns = (settings.target, *service.config.ingredients([settings.target]))
+    grid = Grid([service.config.tags[each] for each in columns], period, MAX_ROWS)
     with service.reader() as store:
-        grid.add_series(0, store.readings.series(settings.target, after - grid.max_age, until))
+        for column, each in enumerate(columns):
+            grid.add_series(column, store.readings.series(each, after - grid.max_age, until))
         outline = store.forecasts.outline(name, after - settings.horizon, until, settings.horizon)
     grid.close(after)
     cells = grid.close(until)
+    Formulas(service.config, columns, period).work_out(cells)
     kept = cells.stamps % stride == 0
     times = cells.stamps[kept] * period
     spelled = np.datetime_as_string(times.astype("datetime64[ms]"), "ms" if period % 1000 else "s", "UTC")

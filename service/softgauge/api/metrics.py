@@ -42,7 +42,7 @@ def collect(service: Service) -> Iterator[Sample]:
         name = record.sensor
         if runner := service.plant.runners.get(name):
             forecast = service.forecasts[name]
-            parts.append(_settings(runner, service.units[name]))
+            parts.append(_settings(runner, service.units[name], forecast))
             parts.append(_state(record, forecast, service.reasons(name), now))
             parts.append(_learning(runner, record))
             if record.quality != "bad":
@@ -52,7 +52,7 @@ def collect(service: Service) -> Iterator[Sample]:
     return chain.from_iterable(parts)
 
 
-def _settings(runner: SensorRunner, unit: str) -> Iterator[Sample]:
+def _settings(runner: SensorRunner, unit: str, forecast: Forecast) -> Iterator[Sample]:
     settings, sensor = runner.settings, _labels(sensor=runner.name)
     about = _labels(
         sensor=runner.name,
@@ -65,8 +65,10 @@ def _settings(runner: SensorRunner, unit: str) -> Iterator[Sample]:
     yield "sensor_info", about, 1
     yield "period_seconds", sensor, settings.period / 1000
     if settings.spec:
-        yield "spec_low", sensor, settings.spec[0]
-        yield "spec_high", sensor, settings.spec[1]
+        low, high = forecast.limits(settings.spec)
+        yield "spec_low", sensor, low
+        yield "spec_high", sensor, high
+        yield "spec_unknown", sensor, None in (low, high)
     constraints = settings.control.constraints if settings.control else ()
     for tag in dict.fromkeys(each.tag for each in constraints):
         lows = (each.at_least for each in constraints if each.tag == tag and each.at_least is not None)
@@ -131,6 +133,7 @@ def _learning(runner: SensorRunner, record: Record) -> Iterator[Sample]:
         yield "last_value_error", sensor, scores.last_value_error
         yield "drift", sensor, scores.drift
         yield "skill_ratio", sensor, scores.skill
+        yield "skill_over_simple_ratio", sensor, scores.skill_over_simple
         yield "coverage_ratio", sensor, scores.coverage
         yield "direction_ratio", sensor, scores.direction
         yield "within_tolerance_ratio", sensor, scores.within_tolerance

@@ -55,5 +55,7 @@ def _check_pushable(config: Config, tag: str) -> None:
         raise InputError(f"there is no tag {tag!r}; {suggest(tag, config.tags)}")
     if source := config.tags[tag].source:
         raise InputError(f"the tag {tag!r} comes from the source {source!r}, so it cannot be pushed")
+    if config.tags[tag].formula:
+        raise InputError(f"the tag {tag!r} has a formula, so it cannot be pushed; push the tags in that")
     if tag in config.gauges:
         raise InputError(f"the tag {tag!r} is measured by a gauge, so it cannot be pushed; upload a scan")

@@ -24,7 +24,7 @@ class Crossings:
 
 
 def crossings(
-    readings: Floats, paths: Floats, limits: tuple[float, float], steps: int, minutes: float
+    readings: Floats, paths: Floats, limits: tuple[Floats, Floats], steps: int, minutes: float
 ) -> Crossings:
     """A warning is a path with any step outside the limits. `minutes` is the length of a period."""
     level = (
@@ -44,8 +44,8 @@ def crossings(
             if (earlier := warning[row - steps : row]).any():
                 leads.append(steps - int(earlier.argmax()))
         raised = np.flatnonzero(warning & inside & calm)
-        for format in np.split(raised, np.flatnonzero(np.diff(raised) > steps) + 1) if len(raised) else []:
-            false_alarms += int(not outside[format[0] : format[-1] + steps + 1].any())
+        for spell in np.split(raised, np.flatnonzero(np.diff(raised) > steps) + 1) if len(raised) else []:
+            false_alarms += int(not outside[spell[0] : spell[-1] + steps + 1].any())
     return Crossings(count, len(leads), float(np.median(leads)) * minutes if leads else np.nan, false_alarms)
 
 

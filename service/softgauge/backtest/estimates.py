@@ -32,6 +32,8 @@ class Estimated:
     upper: Floats
     trend: NDArray[np.int8]
     versions: Ints
+    limits: Floats
+    """The `spec` at each origin."""
     lab: list[ResultStatus]
     """Every result that stood at the end, those from before the replay too."""
     trained: SensorStatus
@@ -48,7 +50,15 @@ def replay_estimates(
         assert estimates
         times, paths = batch.block.stamps * settings.period, estimates.paths.copy()
         paths[~estimates.used] = np.nan
-        parts.append((times, paths, estimates.trend, np.full(len(times), batch.model_version)))
+        parts.append(
+            (
+                times,
+                paths,
+                estimates.trend,
+                np.full(len(times), batch.model_version),
+                settings.limits(batch.block.table),
+            )
+        )
         qualities += batch.qualities
         progress((times[-1] - start) / (end - start))
     if not parts:
@@ -56,7 +66,7 @@ def replay_estimates(
             f"sensor {sensor.name}: less than one period of history follows the start; start earlier"
         )
     sensor.rebuild()  # which says so if the results taught it nothing
-    times, paths, trend, versions = map(np.concatenate, zip(*parts, strict=True))
+    times, paths, trend, versions, limits = map(np.concatenate, zip(*parts, strict=True))
     return Estimated(
         name=sensor.name,
         settings=settings,
@@ -69,6 +79,7 @@ def replay_estimates(
         upper=paths[..., 2],
         trend=trend.astype(np.int8),
         versions=versions,
+        limits=limits,
         lab=sensor.lab_results(),
         trained=sensor.status(),
     )

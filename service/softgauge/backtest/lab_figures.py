@@ -9,7 +9,7 @@ from plotly.subplots import make_subplots
 
 from softgauge.backtest.estimates import Estimated
 from softgauge.backtest.figures import BLUE, GREY, INK, LAYOUT, ORANGE, RED
-from softgauge.backtest.timeline import MOST_ROWS, add_band, wall_clock
+from softgauge.backtest.timeline import MOST_ROWS, add_band, add_limits, wall_clock
 from softgauge.backtest.verdict import number
 from softgauge.engine.lab.status import ResultStatus
 from softgauge_connectors.times import iso
@@ -28,8 +28,7 @@ def estimate_timeline(result: Estimated, timezone: str) -> go.Figure:
     figure.add_scatter(x=times, y=value, name="Estimate", mode="lines", line={"color": BLUE, "width": 1.8})
     for trace in _results(samples, timezone):
         figure.add_trace(trace)
-    for limit in result.settings.spec or ():
-        figure.add_hline(limit, line={"color": RED, "width": 1, "dash": "dash"}, opacity=1)
+    add_limits(figure, times, result.limits[newest])
     figure.update_yaxes(title=escape(f"{result.settings.target} {result.unit}"), fixedrange=False)
     start = _middles(samples[-_FIRST_VIEW:], timezone)[0] if samples else times[0]
     figure.update_xaxes(

@@ -33,7 +33,7 @@ class Backtest:
     unit: str
     times: Ints
     table: Floats
-    """The checked rows, with a column for each of `settings.tags`."""
+    """The checked rows, with a column for each of `settings.row_tags`."""
     truths: Floats
     """Every real reading of the running plant's target, masked as a spike or not. Held values are NaN."""
     earlier: Floats
@@ -151,7 +151,7 @@ def _arrays(batch: ForecastBatch, sensor: Sensor, first: Predictor, members: int
         part["trend"][used] = estimates.trend[used]
     return part | {
         "times": block.stamps * settings.period,
-        "table": block.table[:, : len(settings.tags)],
+        "table": block.table[:, : len(settings.row_tags)],
         "truths": np.where(block.fresh, block.measured, np.nan),
         "learnable": block.learnable,
         "quality": quality,

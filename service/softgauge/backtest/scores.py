@@ -92,7 +92,7 @@ class Scores:
     """Time with no readings at all, which the engine jumped over."""
     trends: dict[str, Trend]
     limits: tuple[float, float]
-    """The sensor's `spec`, or else the range of the middle 90 % of the readings."""
+    """The sensor's `spec` on average, or else the range of the middle 90 % of the readings."""
     crossings: dict[str, Crossings]
     inputs: InputGains
 
@@ -101,7 +101,8 @@ def score(result: Backtest) -> Scores:
     settings, readings = result.settings, result.table[:, 0]
     horizon, minutes, block = settings.steps, settings.period / 60_000, block_length(settings.steps)
     measured = np.isfinite(readings)
-    limits = settings.spec or _usual_range(readings[measured])
+    low, high = settings.limits(result.table).T if settings.spec else _usual_range(readings)
+    limits = low, high
     moving = pd.Series(readings).rolling(5, min_periods=1).mean().to_numpy()
     smoothers = levels(np.append(result.earlier, readings))[len(result.earlier) :]
     truth, paths = later(result.truths, horizon), _forecasts(result, moving, smoothers, horizon)
@@ -144,7 +145,7 @@ def score(result: Backtest) -> Scores:
             for name, sign in (("rising", 1), ("falling", -1))
             for called in [scored & (result.trend == sign)]
         },
-        limits=limits,
+        limits=(mean(low), mean(high)),
         crossings={
             PUBLISHED: crossings(readings, result.value.astype(float), limits, horizon, minutes),
             last: crossings(readings, paths[last][:, None], limits, horizon, minutes),
@@ -153,9 +154,9 @@ def score(result: Backtest) -> Scores:
     )
 
 
-def _usual_range(readings: Floats) -> tuple[float, float]:
-    low, high = np.quantile(readings, [0.05, 0.95]) if len(readings) else (np.nan, np.nan)
-    return float(low), float(high)
+def _usual_range(readings: Floats) -> Floats:
+    known = readings[np.isfinite(readings)]
+    return np.tile(np.quantile(known, [0.05, 0.95]) if len(known) else [np.nan] * 2, (len(readings), 1)).T
 
 
 def _forecasts(result: Backtest, moving: Floats, smoothers: Floats, step: int) -> dict[str, Floats]:
@@ -172,14 +173,16 @@ def _forecasts(result: Backtest, moving: Floats, smoothers: Floats, step: int) -
 
 
 def _step(
-    result: Backtest, moving: Floats, smoothers: Floats, limits: tuple[float, float], step: int
+    result: Backtest, moving: Floats, smoothers: Floats, limits: tuple[Floats, Floats], step: int
 ) -> Step:
     truth, paths = later(result.truths, step), _forecasts(result, moving, smoothers, step)
     return Step(
         step=step,
         minutes=step * result.settings.period / 60_000,
         published=_accuracy(result, step, np.isfinite(truth)),
-        excursion_coverage=_accuracy(result, step, (truth < limits[0]) | (truth > limits[1])).coverage,
+        excursion_coverage=_accuracy(
+            result, step, (truth < later(limits[0], step)) | (truth > later(limits[1], step))
+        ).coverage,
         mae={name: mean(np.abs(path - truth)) for name, path in paths.items()},
         jitter={name: mean(np.abs(np.diff(paths[name]))) for name in (PUBLISHED, result.names[LAST_VALUE])},
     )

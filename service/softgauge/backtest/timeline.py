@@ -30,8 +30,7 @@ def timeline(result: Backtest, timezone: str) -> go.Figure:
     figure.add_scatter(x=due, y=value, name="Forecast", mode="lines", line={"color": BLUE, "width": 2.2})
     dots = {"color": ORANGE, "size": 4}
     figure.add_scatter(x=due[doubted], y=value[doubted], name="Uncertain", mode="markers", marker=dots)
-    for limit in settings.spec or ():
-        figure.add_hline(limit, line={"color": RED, "width": 1, "dash": "dash"}, opacity=1)
+    add_limits(figure, read, settings.limits(result.table[newest]))
     figure.update_yaxes(title=escape(f"{settings.target} {result.unit}"), fixedrange=False)
     figure.update_xaxes(type="date", rangeslider={"visible": True, "thickness": 0.1})
 
@@ -61,3 +60,11 @@ def add_band(figure: go.Figure, x: Floats, lower: Floats, upper: Floats) -> None
     outline_y = np.concatenate([np.r_[lower[rows], upper[rows[::-1]], np.nan] for rows in stretches])
     shade = {"fill": "toself", "fillcolor": "rgba(47,102,144,.16)", "mode": "none", "hoverinfo": "skip"}
     figure.add_scatter(x=outline_x, y=outline_y.astype(np.float32), name="90 % interval", **shade)
+
+
+def add_limits(figure: go.Figure, x: Floats, limits: Floats) -> None:
+    """Draw the product's limits, (rows, 2), through the rows at which they change."""
+    for limit in limits.T[np.isfinite(limits).any(axis=0)]:
+        changes = np.diff(np.nan_to_num(limit, nan=np.pi), prepend=np.nan, append=np.nan) != 0
+        rows, line = changes[:-1] | changes[1:], {"color": RED, "width": 1, "dash": "dash"}
+        figure.add_scatter(x=x[rows], y=limit[rows], name="Limit", mode="lines", line=line, showlegend=False)

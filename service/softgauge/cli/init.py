@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -79,7 +79,8 @@ def init(
     if files.paths:
         history = read_exports(files.paths, files.options)
         print(history.summary(), *describe_recordings(history.series), sep="\n")
-    for name in targets or [None]:
+    named: Sequence[str | None] = targets if targets else (None,)
+    for name in named:
         if files.paths:
             draft, outcome = _from_history(history, files, lab, name, inputs, model, ahead)
             outcomes[draft.target] = outcome

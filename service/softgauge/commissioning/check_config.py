@@ -37,7 +37,7 @@ def _check_service(config: Config) -> list[Finding]:
         Tokens(config)
     except InputError as error:
         findings.append(Finding("fail", "tokens", str(error)))
-    used = dict.fromkeys(tag for sensor in config.sensors for tag in config.columns(sensor))
+    used = dict.fromkeys(tag for sensor in config.sensors for tag in config.meters(config.columns(sensor)))
     sampled = {sensor.target for sensor in config.sensors.values() if sensor.inferential}
     for name, sensor in config.sensors.items():
         if (folder := sensor.lab.watch) and not folder.is_dir():

@@ -61,7 +61,7 @@ def check_history(config: Config, name: str) -> list[Finding]:
             message = f"{results} laboratory results are stored"
             few = f"{message}, and a good estimate needs {READY}; `softgauge import --lab` some"
             findings.append(Finding("ok", tag, message) if results >= READY else Finding("warn", tag, few))
-        elif len(readings[tag]):
+        elif len(readings[tag]) or config.tags[tag].formula:
             findings += _rejections(tag, block.faults[running, column], rows)
         else:
             findings.append(Finding("warn", tag, "nothing is stored; check its column, and import again"))

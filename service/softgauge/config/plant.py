@@ -1,8 +1,9 @@
 """The whole config file, and the rules that hold between its tables."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
+from graphlib import CycleError, TopologicalSorter
 from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -99,9 +100,26 @@ class Config(Settings):
         return list(dict.fromkeys(chosen or self.sensors))
 
     def columns(self, sensor: str) -> tuple[str, ...]:
-        """The tags on a sensor's grid: its own, and then those that take them out of service."""
-        own = self.sensors[sensor].tags
-        return tuple(dict.fromkeys((*own, *filter(None, (self.tags[tag].maintenance for tag in own)))))
+        """The tags on a sensor's grid: its own, then those that they are made of or put out of service by."""
+        own = self.sensors[sensor].row_tags
+        own += self.ingredients(own)
+        switches = [switch for tag in own if (switch := self.tags[tag].maintenance)]
+        return tuple(dict.fromkeys((*own, *switches, *self.ingredients(switches))))
+
+    def ingredients(self, tags: Iterable[str]) -> tuple[str, ...]:
+        """Give the tags in these tags' formulas, and in the formulas of those."""
+        found, waiting = dict[str, None](), list(tags)
+        while waiting:
+            if formula := self.tags[waiting.pop(0)].parsed_formula:
+                waiting += [tag for tag in formula.tags if tag not in found]
+                found |= dict.fromkeys(formula.tags)
+        return tuple(found)
+
+    def meters(self, tags: Sequence[str]) -> tuple[str, ...]:
+        """Give the tags whose readings these come from: themselves, unless they have a formula."""
+        return tuple(
+            tag for tag in dict.fromkeys((*tags, *self.ingredients(tags))) if not self.tags[tag].formula
+        )
 
     @field_validator("tags")
     @classmethod
@@ -128,6 +146,24 @@ class Config(Settings):
             raise ValueError("sensors: each sensor and gauge needs a name of its own, letter case aside")
         if self.service.clock == "data" and any(tag.source for tag in self.tags.values()):
             raise ValueError('service.clock: "data" takes pushed readings only, but some tags have a source')
+        return self
+
+    @model_validator(mode="after")
+    def _formulas_can_be_worked_out(self) -> Self:
+        parts = {name: formula.tags for name, tag in self.tags.items() if (formula := tag.parsed_formula)}
+        try:
+            TopologicalSorter(parts).prepare()
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            raise ValueError(
+                f"tags.{cycle[0]}.formula: goes round in a cycle, {' -> '.join(cycle)}"
+            ) from None
+        made_of = set(self.ingredients(parts))
+        for name, sensor in self.sensors.items():
+            if sensor.lab.tag in parts:
+                raise ValueError(f"sensors.{name}.lab.tag: a result cannot come from a formula")
+            if sensor.inferential and (sensor.target in parts or sensor.target in made_of):
+                raise ValueError(f"sensors.{name}.target: it has no meter, so no formula can make or use it")
         return self
 
     @model_validator(mode="after")
@@ -164,6 +200,8 @@ class Config(Settings):
         for name, tag in self.tags.items():
             yield f"tags.{name}.source", tag.source, self.sources
             yield f"tags.{name}.maintenance", tag.maintenance, self.tags
+            for part in tag.parsed_formula.tags if tag.parsed_formula else ():
+                yield f"tags.{name}.formula", part, self.tags
         for name, output in self.outputs.items():
             for sensor_name in getattr(output, "sensors", ()):
                 yield f"outputs.{name}.sensors", sensor_name, self.sensors | self.gauges
@@ -172,6 +210,7 @@ class Config(Settings):
                 "target": [sensor.target],
                 "inputs": sensor.inputs,
                 "running": [condition.tag for condition in sensor.running],
+                "spec": [limit for limit in sensor.spec or () if isinstance(limit, str)],
                 "lab.tag": [sensor.lab.tag] if sensor.lab.tag else (),
                 "control": sensor.control.tags if sensor.control else (),
             }

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from softgauge.config.control import ControlSettings
 from softgauge.config.lab import LabSettings
-from softgauge.config.tag import Limits
 from softgauge_connectors.settings import Duration, Settings, refuse_unknown_keys, suggest
 from softgauge_connectors.times import format_duration
+from softgauge_models.arrays import Floats
 from softgauge_models.members import catalogue
 from softgauge_models.networks.settings import Kind, NetworkSettings, design
 
@@ -63,7 +64,8 @@ class SensorSettings(Settings):
     blend: bool = True
     extra_members: tuple[str, ...] = ()
     """Members that installed packages add to the blend, by name."""
-    spec: Limits | None = None
+    spec: tuple[float | str, float | str] | None = None
+    """The product's low and high limit: each a number, or the tag that holds it."""
     tolerance: float | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0, lt=2**31)
     network: NetworkSettings = NetworkSettings()
@@ -92,13 +94,34 @@ class SensorSettings(Settings):
         return tuple(dict.fromkeys((self.target, *self.inputs, *others)))
 
     @property
+    def row_tags(self) -> tuple[str, ...]:
+        """The first columns of its rows: `tags`, and then those of `spec`, which no model reads."""
+        return tuple(
+            dict.fromkeys((*self.tags, *(each for each in self.spec or () if isinstance(each, str))))
+        )
+
+    def limits(self, table: Floats) -> Floats:
+        """Give `spec` in each row of a table that starts with `row_tags`, (rows, 2). NaN is unknown."""
+        limits = np.full((len(table), 2), np.nan)
+        for side, limit in enumerate(self.spec or ()):
+            limits[:, side] = table[:, self.row_tags.index(limit)] if isinstance(limit, str) else limit
+        return limits
+
+    @property
     def read_tags(self) -> tuple[str, ...]:
         """The tags that a history must have."""
-        return (*self.tags[self.inferential :], *([self.lab.tag] if self.lab.tag else ()))
+        return (*self.row_tags[self.inferential :], *([self.lab.tag] if self.lab.tag else ()))
 
     def rows(self, duration: int | None, default: int = 0) -> int:
         """Count the whole periods in a duration."""
         return default if duration is None else duration // self.period
+
+    @field_validator("spec")
+    @classmethod
+    def _low_then_high(cls, spec: Any) -> Any:
+        if spec and (spec[0] == spec[1] or (str not in map(type, spec) and spec[0] > spec[1])):
+            raise ValueError("write it as [low, high], with low below high")
+        return spec
 
     @field_validator("network", mode="before")
     @classmethod
@@ -127,6 +150,8 @@ class SensorSettings(Settings):
             raise ValueError(f"horizon must be a whole number of periods ({period}), and at most {MAX_STEPS}")
         if self.target in self.inputs or len(set(self.inputs)) < len(self.inputs):
             raise ValueError("inputs must name each tag once, and not the target")
+        if self.target in (self.spec or ()):
+            raise ValueError("spec cannot follow the target itself")
         if self.fine_tune_every < self.period:
             raise ValueError("fine_tune_every must be at least one period")
         if self.model != "inferential":

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from softgauge.config.formula import Formula, parse_formula
 from softgauge_connectors.kinds import SOURCES
 from softgauge_connectors.modbus.settings import Register
 from softgauge_connectors.opcua.settings import NodeText
@@ -15,6 +16,11 @@ def _rising(pair: tuple[float, float]) -> tuple[float, float]:
     if pair[0] >= pair[1]:
         raise ValueError("write it as [low, high], with low below high")
     return pair
+
+
+def _arithmetic(text: str) -> str:
+    parse_formula(text)
+    return text
 
 
 Limits = Annotated[tuple[float, float], AfterValidator(_rising)]
@@ -38,6 +44,8 @@ class TagSettings(Settings):
     """A name from `[sources]`. A tag with none is pushed over HTTP."""
     node: NodeText | None = None
     register: Register | None = None
+    formula: Annotated[str, AfterValidator(_arithmetic)] | None = None
+    """Arithmetic on other tags, in place of a source."""
     scale: float = 1.0
     offset: float = 0.0
     """The source's value times `scale`, plus `offset`, is in `unit`."""
@@ -61,6 +69,10 @@ class TagSettings(Settings):
         return low - SLACK * (high - low), high + SLACK * (high - low)
 
     @property
+    def parsed_formula(self) -> Formula | None:
+        return parse_formula(self.formula) if self.formula else None
+
+    @property
     def address_key(self) -> str | None:
         """The key that says where in its source the tag is."""
         return next(
@@ -73,6 +85,8 @@ class TagSettings(Settings):
 
     @model_validator(mode="after")
     def _source_and_address(self) -> Self:
+        if self.formula and (self.source or self.column or self.max_age):
+            raise ValueError("a formula takes no source, column or max_age; give those to the tags in it")
         if (self.source is None) != (self.address_key is None):
             raise ValueError(
                 "give both source and node (or register), or neither for a tag that is pushed over HTTP"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +56,17 @@ class ForecastBatch:
     def __iter__(self) -> Iterator[Forecast]:
         return map(self.forecast, range(len(self)))
 
+    def within(self, low: float, high: float) -> "ForecastBatch":
+        """Keep values and intervals inside the target's range. One that lay outside has been judged."""
+        predicted, estimates = self.predicted, self.estimates
+        if predicted:
+            paths = (predicted.value, predicted.lower, predicted.upper)
+            value, lower, upper = (np.minimum(np.maximum(each, low), high) for each in paths)
+            predicted = replace(predicted, value=value, lower=lower, upper=upper)
+        if estimates:
+            estimates = replace(estimates, paths=estimates.paths.clip(low, high))
+        return replace(self, predicted=predicted, estimates=estimates)
+
     def forecast(self, row: int) -> Forecast:
         settings, (quality, reasons) = self.settings, self.qualities[row]
         inputs = map(_tidy, self.block.table[row, 1:].tolist())
@@ -80,6 +91,7 @@ class ForecastBatch:
                 strict=True,
             )
             members = {name: {"value": _tidy(said), "weight": _tidy(share)} for name, said, share in shares}
+        low, high = settings.limits(self.block.table[row : row + 1])[0].tolist()
         advice = None
         if settings.control and self.advice and not math.isnan(self.advice.value[row]):
             advice = Advice(
@@ -106,6 +118,7 @@ class ForecastBatch:
             skill=skill,
             measured=_tidy(float(self.block.measured[row])),
             inputs=dict(zip(settings.tags[1:], inputs, strict=False)),
+            spec=settings.spec and (_tidy(low), _tidy(high)),
             last_trusted=self.last_trusted[row] if self.last_trusted else None,
             data_age=_tidy(float(self.block.age[row])),
         )

@@ -55,7 +55,7 @@ def describe_recordings(readings: Mapping[str, Series]) -> list[str]:
 def recording_notes(config: "Config", readings: Mapping[str, Series]) -> Iterator[tuple[str, str]]:
     """Give a note for each target and control input that is not as measured. Only measurements are truth."""
     sensors = [sensor for sensor in config.sensors.values() if not sensor.inferential]
-    for tag in dict.fromkeys(
+    for tag in config.meters(
         [*(s.target for s in sensors), *(s.control.input for s in sensors if s.control)]
     ):
         if tag in readings and (note := describe_recording(tag, readings[tag])):

@@ -9,18 +9,21 @@ import numpy as np
 
 from softgauge.config import Config
 from softgauge.engine.buffer import Buffer, BufferedRows
+from softgauge.engine.explanation import Explanation, explain
 from softgauge.engine.forecast_batch import ForecastBatch
 from softgauge.engine.forecaster import BLOCK, Forecaster
 from softgauge.engine.intake.intake import CheckedRows, Intake
 from softgauge.engine.intake.running import CARRY_ON, STOPPED
+from softgauge.engine.intake.whole import why_unfit
 from softgauge.engine.lab.inference import Inference
 from softgauge.engine.lab.laboratory import Laboratory
 from softgauge.engine.lab.results import LabResult
 from softgauge.engine.lab.status import ResultStatus
 from softgauge.engine.quality import QualityRules
 from softgauge.engine.recording import measurements
+from softgauge.engine.simple_skill import SimpleSkill
 from softgauge.engine.status import SensorStatus, Snapshot
-from softgauge.engine.training.jobs import require_history
+from softgauge.engine.training.jobs import require_history, rows_needed
 from softgauge.engine.training.registry import Archive, JobRecord, ModelAction, ModelRegistry
 from softgauge.engine.training.scheduler import CommitChange, TrainingScheduler
 from softgauge.engine.training.trainer import Trainer
@@ -28,6 +31,7 @@ from softgauge.engine.trust.watch import Watch
 from softgauge.errors import Conflict
 from softgauge.forecast import Forecast
 from softgauge.maintenance import MaintenanceEvent
+from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading, Series
 from softgauge_connectors.times import EARLIEST
 from softgauge_models.arrays import Bools, Floats
@@ -66,6 +70,14 @@ class Sensor:
         self._buffer = Buffer(len(columns), longest_gap)
         self._rules = QualityRules(settings, columns, config.tags[settings.target].bounds)
         self._watch = Watch(settings, columns)
+        self._simple, self._range = SimpleSkill(settings.steps), config.tags[settings.target].range
+        self._meters = config.meters([settings.target])
+        self._instruments = {
+            settings.target,
+            *settings.inputs,
+            *config.meters([settings.target, *settings.inputs]),
+        }
+        self._unfit: str | None = None
         self._barred: list[MaintenanceEvent] = []
         self._backlog: tuple[CheckedRows, Bools] | None = None
         """Rows that have closed and are still to be forecast from, and which of them are idle."""
@@ -87,7 +99,9 @@ class Sensor:
         points that an export interpolated."""
         for tag, column in self.columns.items():
             if tag in readings and (column or not self.settings.inferential):
-                self._intake.grid.add_series(column, readings[tag] if column else measurements(readings[tag]))
+                self._intake.grid.add_series(
+                    column, measurements(readings[tag]) if tag in self._meters else readings[tag]
+                )
 
     def load_history(self, until: int) -> CheckedRows:
         """Close the rows up to `until` into the buffer, and forecast nothing from them."""
@@ -95,6 +109,8 @@ class Sensor:
             self._keep(*self._take(len(self._backlog[1])))
         block, idle = self._close(until)
         self._keep(block, idle)
+        self._simple.warm(block.table[:, 0])
+        self._unfit = why_unfit(block, self.settings.target)
         self._laboratory.settle(self._next_stamp - 1)
         self._laboratory.take_news()
         return block
@@ -126,7 +142,23 @@ class Sensor:
             rows, _ = self._take(count)
             doubt, loop = self._watch.doubt, self._forecaster.loop
             batch = self._pass_over(rows) if idle[0] else self._forecast(rows)
-            yield self._inference.cover(batch, loop, doubt.since if doubt else None, self._watch.acceptances)
+            batch = self._inference.cover(
+                batch, loop, doubt.since if doubt else None, self._watch.acceptances
+            )
+            yield batch.within(*self._range) if self._range else batch
+
+    def explain(self, forecast: Forecast) -> Explanation | None:
+        """Say what adds to a forecast, by today's members. None if it is bad, or its rows are gone."""
+        if self.settings.inferential or forecast.estimate is not None:
+            raise Conflict(
+                f"this value of {self.name} is estimated from the laboratory; see its `lab.inputs`"
+            )
+        rows, stamp = self._buffer.rows, forecast.issued_at // forecast.period
+        rows = rows[: int(rows.stamps.searchsorted(stamp, side="right"))]
+        same = (forecast.period, forecast.steps) == (self.settings.period, self.settings.steps)
+        if forecast.quality == "bad" or forecast.value is None or not (same and stamp in rows.stamps[-1:]):
+            return None
+        return explain(self._forecaster, self.network, rows, forecast.value)
 
     def what_if(self, forecast: Forecast, input: str, values: Sequence[float]) -> Floats:
         """Give a forecast's path if the control input took `values`. It is empty if the forecast is bad."""
@@ -208,8 +240,7 @@ class Sensor:
         A running job that may have seen a newly barred span is dropped. The answer says whether an outage
         that masked buffered rows has been withdrawn: the sensor must then be loaded from its readings again.
         """
-        meters = (self.settings.target, *self.settings.inputs)
-        subjects = {"outage": self.columns, "recalibration": meters, "exclusion": (self.name,)}
+        subjects = {"outage": self.columns, "recalibration": self._instruments, "exclusion": (self.name,)}
         mine = [event for event in events if event.subject in subjects.get(event.kind, ())]
         self._watch.acceptances = [
             e.start for e in events if (e.kind, e.subject) == ("acceptance", self.name)
@@ -267,7 +298,7 @@ class Sensor:
             meter_check=self._watch.summary() if ensemble else None,
             members=ensemble.names if ensemble else (),
             member_faults=ensemble.roster.faults if ensemble else {},
-            scores=(ensemble or model).scores(),
+            scores=replace((ensemble or model).scores(), skill_over_simple=self._simple.skill()),
             lab=lab,
             lab_bias=None if biases is None else float(biases[0]),
             response=loop.description if loop and ensemble else model.response(),
@@ -279,7 +310,9 @@ class Sensor:
         state = nest({"samples": self._laboratory.state(), "inference": self._inference.state()})
         if not self.settings.inferential:
             state |= (
-                self._forecaster.state() | self._watch.state() | nest({"misses": self._rules.misses.state()})
+                self._forecaster.state()
+                | self._watch.state()
+                | nest({"misses": self._rules.misses.state(), "simple": self._simple.state()})
             )
         metadata = {"closed_at": self.closed_at, **scheduler.metadata()}
         save(
@@ -311,6 +344,7 @@ class Sensor:
         if "watch" in state:
             self._watch.restore(state)
             self._rules.misses.restore(part(state, "misses"))
+            self._simple.restore(part(state, "simple"))
         elif self.network:  # a checkpoint of format 1
             self._fit_watch()
 
@@ -329,7 +363,12 @@ class Sensor:
 
     def _rebuild_rows(self) -> BufferedRows:
         self._scheduler.registry.require_unpinned()
-        require_history(self.name, self.settings, rows := self.training_rows())
+        rows = self.training_rows()
+        if self._unfit and rows.learnable.sum() < rows_needed(self.settings):
+            raise InputError(
+                f"sensor {self.name}: {self._unfit}, which leaves too little to train on; check it"
+            )
+        require_history(self.name, self.settings, rows)
         return rows
 
     def _fit_watch(self) -> None:
@@ -369,6 +408,10 @@ class Sensor:
             block, predicted, missing, network is not None, findings, self._watch.witness.relies_on
         )
         qualities = self._laboratory.doubt(block.stamps, qualities)
+        scored = rows.learnable[-count:]
+        self._simple.advance(
+            block.table[:, 0], np.where(scored, predicted.value[:, -1], np.nan), scored & block.fresh
+        )
         advice, bias = None, self._laboratory.biases(block.stamps)
         if forecaster.loop:
             good = np.array([quality == "good" for quality, _ in qualities])

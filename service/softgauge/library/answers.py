@@ -63,6 +63,7 @@ class ForecastAnswer(Answer):
     measured: float | None
     inputs: dict[str, float | None]
     data_age: float | None
+    spec: tuple[float | None, float | None] | None = None
 
 
 class WhatIfAnswer(Answer):
@@ -77,6 +78,32 @@ class WhatIfAnswer(Answer):
     path: tuple[PathPoint, ...]
 
 
+class PartAnswer(Answer):
+    tag: str
+    own_past: bool
+    adds: float
+    moved: float | None
+    moved_at: datetime | None
+    sentence: str
+
+
+class ExplanationAnswer(Answer):
+    """The parts sum to `change`, which is `value` less `reading`. A bad forecast has none."""
+
+    sensor: str
+    unit: str
+    quality: Quality
+    reasons: tuple[str, ...]
+    issued_at: datetime
+    target_time: datetime
+    value: float | None
+    reading: float | None
+    change: float | None
+    parts: tuple[PartAnswer, ...]
+    cause: str | None
+    summary: str | None
+
+
 class SensorAnswer(Answer):
     name: str
     unit: str
@@ -85,7 +112,7 @@ class SensorAnswer(Answer):
     inputs: tuple[str, ...]
     period_seconds: float
     steps: int
-    spec: tuple[float, float] | None
+    spec: tuple[float | None, float | None] | None
     tolerance: float | None
     control: dict[str, Any] | None
     quality: Quality
@@ -148,6 +175,7 @@ class AuditAnswer(Answer):
 
 class WhyAnswer(Answer):
     forecast: ForecastAnswer
+    explanation: ExplanationAnswer | None = None
     model: AuditAnswer | None
     config: dict[str, Any]
     events: tuple[AuditAnswer, ...]

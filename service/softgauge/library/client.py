@@ -94,6 +94,9 @@ class Client:
         plan = {"input": input, "values": list(map(float, values))}
         return answers.WhatIfAnswer(**self._call("POST", _of(sensor, "/what-if"), plan))
 
+    def explanation(self, sensor: str) -> answers.ExplanationAnswer:
+        return answers.ExplanationAnswer(**self._call("GET", _of(sensor, "/explanation")))
+
     def why(self, sensor: str, at: When) -> answers.WhyAnswer:
         return answers.WhyAnswer(**self._call("GET", _of(sensor, "/why"), at=at))
 

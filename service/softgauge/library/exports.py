@@ -27,9 +27,11 @@ def read_tags(
     A tag that a sensor needs must be there, unless the files may be `partial`.
     """
     each = {path: options_for(path, config.history, config.plant.timezone, options) for path in paths}
-    needed = {name for sensor in config.sensors.values() for name in sensor.read_tags}
+    needed = {name for sensor in config.sensors.values() for name in config.meters(sensor.read_tags)}
     unread = {sensor.target for sensor in config.sensors.values() if sensor.inferential} - needed
-    columns = {name: tag.column or name for name, tag in config.tags.items() if name not in unread}
+    columns = {
+        name: tag.column or name for name, tag in config.tags.items() if not (name in unread or tag.formula)
+    }
     # What `export` writes has the tags' own names.
     own = [name for name in columns if name not in columns.values()]
     history = read_exports(paths, each, {*columns.values(), *own})

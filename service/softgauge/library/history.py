@@ -74,7 +74,9 @@ def to_series(
 
 def sensor_readings(config: Config, names: Sequence[str], history: pd.DataFrame) -> Mapping[str, Series]:
     """Give what some sensors read. A maintenance tag may be left out, as it may from a file."""
-    return to_series(history, [tag for name in names for tag in config.sensors[name].read_tags], config.tags)
+    return to_series(
+        history, [tag for name in names for tag in config.meters(config.sensors[name].read_tags)], config.tags
+    )
 
 
 def _column(history: pd.DataFrame, tag: str) -> Floats:

@@ -111,6 +111,8 @@ class Sensor:
     def _number(self, tag: str, value: float | None) -> float:
         if tag not in self._config.tags:
             raise InputError(f"there is no tag {tag!r}; {suggest(str(tag), self._config.tags)}")
+        if self._config.tags[tag].formula:
+            raise InputError(f"{tag} has a formula; give the tags in that instead")
         try:
             return math.nan if value is None or value is pd.NA else float(value)  # type: ignore[comparison-overlap]
         except (TypeError, ValueError):

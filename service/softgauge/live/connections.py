@@ -74,7 +74,7 @@ def checks(config: Config) -> Iterator[tuple[str, Coroutine[Any, Any, list[Findi
 
 def _source_context(config: Config, source: str) -> SourceContext:
     """A source samples for the fastest sensor that uses any of its tags."""
-    targets = {sensor.target for sensor in config.sensors.values()}
+    targets = config.meters([sensor.target for sensor in config.sensors.values()])
     tags = {
         name: TagAddress(tag.address, tag.scale, tag.offset, name in targets)
         for name, tag in config.tags.items()

@@ -92,7 +92,7 @@ def _with_history(
     """Read back as far as it takes to fill the buffer, which stops and gaps do not fill, and to reach the
     laboratory's samples that the `saved` state does not know."""
     settings, archive = config.sensors[name], partial(load_network, ModelFiles(store.folder, name))
-    stored = store.readings.span(settings.inputs[0] if settings.inferential else settings.target)
+    stored = store.readings.span(config.meters([settings.tags[settings.inferential]])[0])
     span, events = 5 * MEMORY * settings.period // 4, store.lab_results(settings.target)
     unknown = oldest_unknown(settings, events, part(saved, "samples"), stored[0] if stored else LATEST)
     while True:

@@ -109,6 +109,7 @@ def _details(forecast: Forecast) -> dict[str, Any]:
         "skill": forecast.skill,
         "inputs": forecast.inputs,
         "data_age": forecast.data_age,
+        "spec": forecast.spec,
         "last_trusted": trusted and {"input": trusted.input, "value": trusted.value, "time": trusted.time},
     }
     return {key: value for key, value in details.items() if value is not None}
@@ -126,5 +127,6 @@ def _fields(details: dict[str, Any]) -> dict[str, Any]:
         "skill": details.get("skill"),
         "inputs": details.get("inputs", {}),
         "data_age": details.get("data_age"),
+        "spec": tuple(details["spec"]) if "spec" in details else None,
         "last_trusted": trusted and LastTrusted(trusted["input"], trusted["value"], trusted["time"]),
     }

@@ -72,8 +72,13 @@ def trained_for(config: Config, name: str, bases: Bases) -> dict[str, Any]:
     def basis(tag: str) -> list[Any]:
         return bases.get(tag) or [tag, config.tags[tag].unit, config.tags[tag].scale, config.tags[tag].offset]
 
+    def formula(tag: str) -> list[Any] | None:
+        return parsed.shape(basis) if (parsed := config.tags[tag].parsed_formula) else None
+
     settings = config.sensors[name]
+    read = (settings.target, *settings.inputs, *(settings.control.tags[:1] if settings.control else ()))
     wanted = {
+        "formulas": [shape for tag in (*read, *config.ingredients(read)) if (shape := formula(tag))],
         **settings.model_dump(mode="json", include=set(_DESIGN)),
         "meters": [basis(tag) for tag in (settings.target, *settings.inputs)],
         "network": settings.network.model_dump(mode="json", exclude_defaults=True),

@@ -42,6 +42,7 @@ export class Card {
 
   take(body) {
     this.#newest = body;
+    if (body.spec) this.sensor.spec = body.spec; // which may follow tags
     noteIssue(Date.parse(body.issued_at));
     this.render();
   }
@@ -104,7 +105,7 @@ export class Card {
   /** Show a value, and give the words for its being outside the specification. */
   #breach(part, what, value) {
     const [low, high] = this.sensor.spec ?? [];
-    const side = value == null ? "" : value > high ? `▲ ${what} above ${high}` : value < low ? `▼ ${what} below ${low}` : "";
+    const side = value == null ? "" : value > (high ?? Infinity) ? `▲ ${what} above ${high}` : value < (low ?? -Infinity) ? `▼ ${what} below ${low}` : "";
     this.#say(part, number(value));
     this.#part(part).classList.toggle("outside", Boolean(side));
     return side && `${side} ${this.sensor.unit}`;

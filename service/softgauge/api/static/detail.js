@@ -2,6 +2,7 @@
 
 import { about, call } from "./client.js";
 import { byId, fillTable, html } from "./dom.js";
+import { explanationPanel } from "./explanation.js";
 import { labForm, whatIfForm } from "./forms.js";
 import { drawLabChart } from "./lab_chart.js";
 import { NOTHING, duration, moment, number, percent, sentence } from "./plant.js";
@@ -45,7 +46,9 @@ export function openDetail(card) {
   }
 
   labForm(panels.lab, sensor, refresh);
+  const explain = explanationPanel(panels.explanation, sensor);
   card.watcher = (shown) => {
+    explain(shown);
     panels.members.hidden = inferential || shown.estimate != null;
     showMembers(panels.members, shown.members ?? {});
     whatIf?.follow(shown);
@@ -87,6 +90,7 @@ function showScores(panel, { model, scores, unit, tolerance, lab_bias: bias, val
     ["Mean error", amount(live.error)],
     [`Repeating the last ${metered ? "reading" : "result"}`, amount(live.last_value_error)],
     ["Better than that by", percent(live.skill)],
+    live.skill_over_simple != null && ["Better than any smoother by", percent(live.skill_over_simple)],
     ["Inside the 90 % band", percent(live.coverage)],
     metered && ["Direction right", percent(live.direction)],
     tolerance && [`Within ${tolerance} ${unit}`, percent(live.within_tolerance)],

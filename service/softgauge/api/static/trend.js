@@ -106,13 +106,15 @@ export class Trend {
   #draw() {
     const { clientWidth: width, clientHeight: height } = this.area;
     if (!width || !this.#wanted) return;
-    const { period, steps, spec } = this.sensor, rows = this.#rows, path = this.#path, plan = this.#plan;
+    const limits = (this.sensor.spec ?? []).map((value, high) => [value, high]).filter(([value]) => value != null);
+    const spec = limits.map(([value]) => value);
+    const { period, steps } = this.sensor, rows = this.#rows, path = this.#path, plan = this.#plan;
     const em = parseFloat(getComputedStyle(this.area).fontSize), issued = this.#wanted;
     const from = issued - this.span, until = Math.max(issued + steps * period, plan.at(-1)?.time ?? 0);
     const samples = this.#samples.filter(([start, end]) => start.time >= from && end.time <= until);
     const axis = valueAxis(
       rows.flatMap((row) => [row.reading, row.forecast]),
-      [...(spec ?? []), ...path.flatMap((point) => [point.lower, point.upper]), ...[...plan, ...samples.flat()].map((point) => point.value)],
+      [...spec, ...path.flatMap((point) => [point.lower, point.upper]), ...[...plan, ...samples.flat()].map((point) => point.value)],
       Math.max(3, height / (3.5 * em)),
     );
     const left = em * (0.8 + 0.62 * Math.max(2, ...axis.ticks.map(([, label]) => label.length)));
@@ -142,7 +144,7 @@ export class Trend {
       shape("grid", [...axis.ticks.map(([value]) => across(value)), ...times.map(([time]) => `M${x(time)},${top}V${bottom}`)].join("")),
       band("band past", shown),
       band("band", path),
-      shape("limit", (spec ?? []).map(across).join("")),
+      shape("limit", spec.map(across).join("")),
       line("line past", shown, "forecast"),
       line("line reading", shown, "reading"),
       line("line ahead", path, "value"),
@@ -152,7 +154,7 @@ export class Trend {
       shape("present", `M${x(issued)},${top}V${bottom}`),
       ...axis.ticks.map(([value, text]) => label("level", left - 0.4 * em, y(value), text)),
       ...times.map(([time, text]) => label("time", x(time), height - 0.4 * em, text)),
-      ...(spec ?? []).map((value, high) =>
+      ...limits.map(([value, high]) =>
         label("tag", left + 0.4 * em, y(value) + (high ? -0.35 : 1.05) * em, `${high ? "high" : "low"} limit ${value}`)),
       label("tag now", x(issued) - 0.4 * em, top + em, clock(issued, period)),
     );

@@ -49,10 +49,21 @@ _CHANGE, _QUIET, _CHANGES, _LAST, _LEVEL, _JUMP, _STEPPED, _FROM, _TO, _STAYED, 
 class Checks:
     """By default the target has both checks. Inputs jump in normal work, and have only the frozen one."""
 
-    def __init__(self, settings: SensorSettings, tags: Mapping[str, TagSettings], memory: int) -> None:
-        """After `memory` rows without a value, the next one is not compared with the last."""
+    def __init__(
+        self,
+        settings: SensorSettings,
+        tags: Mapping[str, TagSettings],
+        memory: int,
+        ingredients: tuple[str, ...],
+    ) -> None:
+        """After `memory` rows without a value, the next one is not compared with the last.
+
+        The `ingredients` of its formulas are checked as inputs: one that froze would not show in the result.
+        """
         self._memory, control = memory, settings.control
-        watched = {*settings.inputs, control and control.input} - {control and control.input_setpoint}
+        watched = {*settings.inputs, *ingredients, control and control.input} - {
+            control and control.input_setpoint
+        }
         self._rules = np.zeros((len(tags), 2))
         for column, (name, tag) in enumerate(tags.items()):
             spike = column == 0 if tag.spike is None else tag.spike

@@ -7,6 +7,7 @@ import numpy as np
 
 from softgauge.config import Config
 from softgauge.engine.intake.checks import Checks
+from softgauge.engine.intake.formulas import Formulas
 from softgauge.engine.intake.grid import Grid
 from softgauge.engine.intake.running import PAUSED, RUNNING, Running
 from softgauge.maintenance import MaintenanceEvent
@@ -54,25 +55,35 @@ class Intake:
         self.events: list[MaintenanceEvent] = []
         """Outages and recalibrations of its columns."""
         self._running = Running(settings, self.columns)
-        self._checks = Checks(settings, dict(zip(self.columns, tags, strict=True)), self._running.carry_on)
+        self._formulas = Formulas(config, self.columns, settings.period)
+        control = settings.control
+        behind = config.ingredients(
+            (settings.target, *settings.inputs, *(control.tags[:1] if control else ()))
+        )
+        self._checks = Checks(
+            settings, dict(zip(self.columns, tags, strict=True)), self._running.carry_on, behind
+        )
         self._after_recalibration = self._running.settle + settings.steps
         self._switched_off: dict[int, bool] = {}
         self._switches = [
             (column, self.columns.index(tag.maintenance))
-            for column, tag in enumerate(tags[: len(settings.tags)])
-            if tag.maintenance
+            for column, tag in enumerate(tags)
+            if tag.maintenance in self.columns
         ]
 
     def close(self, until: int) -> CheckedRows:
         cells = self.grid.close(until)
         stamps, table, faults = cells.stamps, cells.table, cells.faults
+        self._formulas.work_out(cells)
         for column, out in self._out_of_service(stamps, table):
             table[out, column], faults[out, column] = np.nan, Reason.MAINTENANCE
+        self._formulas.spoil(cells)
         phases = self._running.phases(table)
         running = phases.state < PAUSED
         measured = table[:, 0].copy()
         table[~running, 0] = np.nan
         fresh, suspect = self._checks.apply(cells, running)
+        fresh &= ~self._formulas.spoil(cells)
         usable, settling = self._running.settling(table, phases.state)
         for event in self.events:
             if event.kind == "recalibration" and (

@@ -31,9 +31,10 @@ def check_whole(
 ) -> CheckedRows:
     intake = Intake(config, name, LONGEST_GAP)
     intake.events = [event for event in events if event.kind == "outage" and event.subject in intake.columns]
+    meters = config.meters(intake.columns[:1])
     for column, tag in enumerate(intake.columns):
         if tag in readings:
-            intake.grid.add_series(column, readings[tag] if column else measurements(readings[tag]))
+            intake.grid.add_series(column, measurements(readings[tag]) if tag in meters else readings[tag])
     return intake.close(until)
 
 
