@@ -111,6 +111,15 @@ def test_a_doubt_and_its_acceptance_outlive_restarts_and_are_in_the_audit_trail(
     assert "take a sample" in trail[-1].detail["why"]
 
 
+def test_a_doubt_outlives_the_loss_of_its_model(doubting):
+    (doubting.parent / "state/sensors/ash/checkpoint.safetensors").write_bytes(b"")
+    with running(doubting) as plant:
+        plant.cycle()
+        forecast = push(plant, lying(), AT + 60, AT + 90)
+        assert (forecast.model_version > 1, forecast.reasons) == (True, (DOUBT,))
+        assert plant.sensor("ash").status().meter_check["smallest_fault"] < 1
+
+
 @pytest.mark.parametrize(("meter_is_right", "doubted"), [(True, False), (False, True)])
 def test_only_a_sample_that_bears_the_meter_out_ends_the_doubt(doubting, meter_is_right, doubted):
     with running(doubting) as plant:

@@ -27,7 +27,7 @@ from softgauge.engine.training.jobs import require_history, rows_needed
 from softgauge.engine.training.registry import Archive, JobRecord, ModelAction, ModelRegistry
 from softgauge.engine.training.scheduler import CommitChange, TrainingScheduler
 from softgauge.engine.training.trainer import Trainer
-from softgauge.engine.trust.watch import Watch
+from softgauge.engine.trust.watch import DoubtRecord, Watch
 from softgauge.errors import Conflict
 from softgauge.forecast import Forecast
 from softgauge.maintenance import MaintenanceEvent
@@ -347,6 +347,10 @@ class Sensor:
             self._simple.restore(part(state, "simple"))
         elif self.network:  # a checkpoint of format 1
             self._fit_watch()
+
+    def resume_doubts(self, records: Sequence[DoubtRecord]) -> None:
+        """Take over what an earlier model doubted, where there is no checkpoint to restore."""
+        self._watch.resume(records)
 
     def number_versions_after(self, version: int) -> None:
         """Give no new network the number of one whose file is there."""

@@ -1,6 +1,7 @@
 """Save a sensor in the state folder, and load it again."""
 
 import logging
+from datetime import datetime
 from functools import partial
 
 from softgauge.config import Config
@@ -9,17 +10,20 @@ from softgauge.engine.lab.conditions import oldest_unknown
 from softgauge.engine.sensor import Sensor
 from softgauge.engine.status import Snapshot
 from softgauge.engine.training.trainer import Trainer
+from softgauge.engine.trust.watch import DoubtRecord
 from softgauge.store.audit import Entry
 from softgauge.store.models import ModelFiles
 from softgauge.store.store import Store
 from softgauge.store.succession import fits, serving_in, succession_of, trained_for
 from softgauge.store.superseded import bring_back, supersede, superseded
-from softgauge_connectors.times import LATEST
+from softgauge_connectors.times import LATEST, iso, to_millis
 from softgauge_models.errors import DataError
 from softgauge_models.networks.network import Network
 from softgauge_models.state import State, part
 
 log = logging.getLogger(__name__)
+
+_DOUBT_ACTIONS = {True: "doubt", False: "doubt ended"}
 
 
 def load_sensor(
@@ -47,6 +51,8 @@ def load_sensor(
     sensor = _with_history(config, name, store, trainer, until, {} if to_rebuild else state)
     if metadata:
         sensor.restore(state, metadata, clock_set_back=set_back)
+    else:
+        sensor.resume_doubts(_doubts(store, name))
     numbers = (number for each in (files, *superseded(store.folder, name)) for number in each.versions())
     sensor.number_versions_after(max(numbers, default=0))
     return sensor
@@ -66,8 +72,10 @@ def save_sensor(config: Config, sensor: Sensor, store: Store) -> None:
                 detail = {"outcome": job.outcome, "version": job.version, "why": job.why}
                 store.audit.add(Entry(job.time, "softgauge", "training", sensor.name, detail))
             for record in snapshot.doubts:
-                action = "doubt" if record.doubted else "doubt ended"
-                store.audit.add(Entry(record.time, "softgauge", action, sensor.name, {"why": record.why}))
+                detail = {"why": record.why, "trusted_at": iso(record.trusted_at)}
+                store.audit.add(
+                    Entry(record.time, "softgauge", _DOUBT_ACTIONS[record.doubted], sensor.name, detail)
+                )
 
     sensor.checkpoint(save)
 
@@ -84,6 +92,20 @@ def load_network(files: ModelFiles, version: int) -> Network:
         raise DataError(f"{files.network(version)}: {error.strerror}") from None
     except DataError as error:
         raise DataError(f"{files.network(version)}: {error}") from None
+
+
+def _doubts(store: Store, name: str) -> list[DoubtRecord]:
+    records = (
+        DoubtRecord(
+            entry.time,
+            doubted,
+            entry.detail["why"],
+            to_millis(datetime.fromisoformat(entry.detail["trusted_at"])),
+        )
+        for doubted, action in _DOUBT_ACTIONS.items()
+        for entry in store.audit.entries(action=action, subject=name)
+    )
+    return sorted(records, key=lambda record: record.time)
 
 
 def _with_history(

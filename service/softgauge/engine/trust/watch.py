@@ -8,7 +8,7 @@ a sample.
 import json
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,6 +57,8 @@ class DoubtRecord:
     time: int
     doubted: bool
     why: str
+    trusted_at: int
+    """The time from which readings were in doubt."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,18 @@ class Watch:
 
     def fit(self, rows: BufferedRows, loop: Loop | None, stamp: int) -> None:
         self.witness.fit(rows, loop)
+        if self.doubt and not self.witness.reference:
+            self._end(stamp, "The inputs of the new model cannot judge the meter.")
         self._memory.refit_at = stamp + min(max(int(rows.learnable.sum()) // 4, 60), REFIT_ROWS)
+
+    def resume(self, records: Sequence[DoubtRecord]) -> None:
+        """Take over the doubts of an earlier model, oldest first, so that a new one learns no fault."""
+        period = self._settings.period
+        self._memory.spans = [
+            [r.trusted_at // period + 1, r.time // period] for r in records if not r.doubted
+        ]
+        if records and (last := records[-1]).doubted:
+            self.doubt = Doubt(Reason.INCONSISTENT, last.time // period, last.trusted_at // period, None)
 
     def barred(self) -> list[tuple[int, int]]:
         """Give the spans of stamps that must not be learned from, each from when all was last trusted."""
@@ -279,13 +292,16 @@ class Watch:
         if control and value is not None:
             when = iso(trusted_at * self._settings.period)
             why += f" All was last trusted at {when}, with {control.input} at {value:.4g}."
-        self.records.append(DoubtRecord(stamp * self._settings.period, True, why))
+        self.records.append(
+            DoubtRecord(stamp * self._settings.period, True, why, trusted_at * self._settings.period)
+        )
 
     def _end(self, stamp: int, why: str) -> None:
         assert self.doubt
-        self._memory.spans.append([self.doubt.trusted_at + 1, stamp])
+        trusted_at, period = self.doubt.trusted_at, self._settings.period
+        self._memory.spans.append([trusted_at + 1, stamp])
         self.doubt, self._memory.trusted_at, self._memory.flat_since = None, stamp, []
-        self.records.append(DoubtRecord(stamp * self._settings.period, False, why))
+        self.records.append(DoubtRecord(stamp * period, False, why, trusted_at * period))
 
     def _accept(self, stamp: int, why: str) -> None:
         memory = self._memory
