@@ -41,7 +41,7 @@ def estimates(bank, rows, count=EVERY):
 
 def test_each_input_gets_its_own_delay_and_an_idle_one_no_effect():
     bank = learned(plant(120, [(1, 4), (-1, 32)])[2]).bank
-    gains, delays, swings = bank.effects()
+    (gains, delays), swings = bank.effects(), bank.swings()
     assert gains == pytest.approx([1, -1, 0], abs=0.25)
     assert delays[:2] == pytest.approx([4, 32], rel=0.3)
     assert swings[2] < swings[:2].min() / 5

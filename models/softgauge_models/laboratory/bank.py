@@ -67,7 +67,7 @@ class Bank:
         age, self._positive = max(time - self._time, 0) / self._interval, self._positive and value >= 0
         self._largest = max(self._largest, abs(value))
         self._note(features)
-        low, high, usual = self.bounds
+        low, high, usual = self._bounds
         features = np.where(np.isnan(features), usual, np.clip(features, low, high))
         if self.count >= FEWEST:
             self._record(age, features.ravel(), value)
@@ -86,7 +86,7 @@ class Bank:
     def estimate(self, held: Floats, times: Floats, steps: int) -> tuple[Floats, Floats]:
         """Give estimates at the last rows, whose `times` these are, and `steps` ahead, with half-widths."""
         slopes = self._mean_slopes.reshape(2, len(self._delays.windows), -1)
-        effects = self._delays.apply(held, len(times), steps, slopes, self.bounds)
+        effects = self._delays.apply(held, len(times), steps, slopes, self._bounds)
         if self._control and (response := self.found.response):
             moved = np.ascontiguousarray(held[:, self._control.column])
             effects[0] += response.effect(moved, len(times), steps, 0.0)
@@ -95,21 +95,33 @@ class Bank:
         return value, self.record.reach * spread
 
     @property
-    def bounds(self) -> Floats:
-        """Each input's least and greatest familiar value, and its mean."""
+    def _bounds(self) -> Floats:
+        """Each input's least and greatest value that is not clipped, and its mean."""
         reach = np.where((self._seen > 10) & self._varies, _FAMILIAR * np.sqrt(self._variance), np.inf)
         if self._control and self.found.response:
             reach[self._control.column] = np.inf
         return np.array([self._mean - reach, self._mean + reach, self._mean])
 
-    def effects(self) -> tuple[Floats, Floats, Floats]:
-        """Give each input's gain, its delay in rows, and how far its usual swing moves the estimate."""
-        slopes = self._mean_slopes[0] + self._mean_slopes[1] * (self._value + self._shift) + self._known
-        slopes = slopes.reshape(len(self._delays.windows), -1)
+    def effects(self) -> tuple[Floats, Floats]:
+        """Give each input's gain, and its delay in rows."""
+        slopes = self._linear_slopes
         gains = slopes.sum(axis=0)
         reached = (slopes * np.sign(gains)).clip(0).cumsum(axis=0)
-        delays = self._delays.centres[(reached >= reached[-1] / 2).argmax(axis=0)]
-        return gains, delays.astype(np.float64), np.abs(slopes).sum(axis=0) * np.sqrt(self._variance)
+        return gains, self._delays.centres[(reached >= reached[-1] / 2).argmax(axis=0)].astype(np.float64)
+
+    def swings(self) -> Floats:
+        """Give how far each input's usual swing moves the estimate."""
+        return np.asarray(np.abs(self._linear_slopes).sum(axis=0) * np.sqrt(self._variance))
+
+    def familiar(self, error: float) -> Floats:
+        """Give the range of each input within which clipping costs the estimate under `error`."""
+        margin = error / (np.abs(self._linear_slopes).sum(axis=0) + _TINY)
+        return np.asarray(self._bounds[:2] + np.array([[-1], [1]]) * margin)
+
+    @property
+    def _linear_slopes(self) -> Floats:
+        slopes = self._mean_slopes[0] + self._mean_slopes[1] * (self._value + self._shift) + self._known
+        return np.asarray(slopes.reshape(len(self._delays.windows), -1))
 
     @property
     def _interval(self) -> float:
@@ -130,7 +142,7 @@ class Bank:
 
     def _note(self, features: Floats) -> None:
         """Follow each input's mean and variance. One that is read for the first time has always been so."""
-        read, (low, high, _) = np.isfinite(features[0]), self.bounds
+        read, (low, high, _) = np.isfinite(features[0]), self._bounds
         if self.count > 1 or self._seen.any():
             first = np.flatnonzero(np.tile(read & (self._seen == 0), len(features)))
             self._disturbance.level[:, first] = features.ravel()[first]

@@ -10,9 +10,12 @@ import numpy as np
 from softgauge_models.arrays import Floats
 
 OFFSET, FADE = np.array(
-    [(0.01, 3), (0.3, 3), (0.3, 30), (3, 1), (3, 3), (3, 30), (30, 3), (30, 30), (300, 30)]
+    [(0.01, 3), (0.3, 3), (0.3, 30), (3, 1), (3, 3), (3, 30), (30, 3), (30, 30), (300, 30), (3000, 3000)]
 ).T
-"""For each guess: the offset's variance, in units of the noise's, and its life, in sampling intervals."""
+"""For each guess: the offset's variance, in units of the noise's, and its life, in sampling intervals.
+
+They run from a steady target that the laboratory blurs to a random walk, for which the last result is best.
+"""
 CHANGE = 1 + OFFSET * (1 - np.exp(-2 / FADE))
 """Roughly the variance of what a filter cannot foresee in the next result."""
 _WANDER = 0.001

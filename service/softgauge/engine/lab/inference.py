@@ -95,7 +95,8 @@ class Inference:
 
     def what_if(self, forecast: Forecast, values: Sequence[float]) -> Floats:
         """Give the path of a forecast that was an estimate, if the control input took `values`."""
-        assert self.model.loop
+        if not (self.model.loop and self.model.bank()):  # its results have since been withdrawn
+            return np.empty(0)
         stamp = forecast.issued_at // forecast.period
         path = self.model.paths(np.array([stamp]))[0, 1:, 0]
         return self.model.loop.what_if(self._table(self.model.loop, stamp, 1), path, values)
@@ -117,15 +118,13 @@ class Inference:
         (low, high), inputs = self._bounds, block.table[:, columns]
         faulty = (block.faults[:, columns] != 0) & model.matters
         novel = ((inputs < model.familiar[0]) | (inputs > model.familiar[1])) & model.matters
-        others: dict[str, Bools | bool] = {
+        wild = ((paths[..., 0] < low) | (paths[..., 0] > high)).any(axis=1)
+        others: dict[str, Bools | np.bool_ | bool] = {
             Reason.SETTLING.format(): block.running_for <= settings.rows(settings.settle, SETTLE),
             Reason.FEW_RESULTS.format(): not model.ready,
             Reason.LAB_OVERDUE.format(): block.stamps * settings.period > self._laboratory.overdue_at,
             Reason.LAB_HELD.format(): self._laboratory.newest_is_held,
-            Reason.IMPLAUSIBLE.format(settings.target): ~(
-                (paths[..., 0] >= low) & (paths[..., 0] <= high)
-            ).all(1)
-            & np.isfinite(paths[:, 0, 0]),
+            Reason.IMPLAUSIBLE.format(settings.target): wild,
             Reason.LOW_SKILL.format(): model.failing,
         }
         flags = np.array(np.broadcast_arrays(*others.values())).T

@@ -157,8 +157,9 @@ class LabModel:
         self.familiar, self.matters = np.full((2, len(inputs)), np.nan), np.ones(len(inputs), np.bool_)
         self._effects: dict[str, InputEffect] = {}
         if bank:
-            gains, delays, swings = bank.effects()
-            self.familiar, self.matters = bank.bounds[:2], swings > _MATTERS * self.scores().error
+            gains, delays = bank.effects()
+            self.matters = bank.swings() > _MATTERS * self._scores.error
+            self.familiar = bank.familiar(self._scores.error)
             if self._settings.control:
                 self.matters[inputs.index(self._settings.control.input)] |= bank.found.response is not None
             seconds = delays * self._settings.period / 1000
