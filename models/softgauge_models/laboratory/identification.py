@@ -10,8 +10,9 @@ from softgauge_models.control.response import Overrides, Response
 from softgauge_models.laboratory.delays import Delays
 
 FEWEST = 12
-_LOOSEST = 2.0
-"""The largest ratio of the ends of the gain's interval with which advice is given."""
+_LOOSEST = 0.5
+"""The share of a gain that its interval may reach either side. Advice then oversteers by half at most, and
+it takes a whole to make a loop swing."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Identifier:
     def _doubt(self, size: float, reach: float, before: Found) -> str:
         if size + reach < 0:
             return "the results show the opposite of the config's direction"
-        if size + reach > _LOOSEST * (size - reach):
+        if reach > _LOOSEST * size or size <= 0:
             return "the input has moved too little, beside the laboratory's noise"
         if len(before.intervals):
             low, high = np.sort(np.abs(before.intervals[0]))

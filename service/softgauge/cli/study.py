@@ -139,6 +139,10 @@ def _load(config: Path, sensor: str | None) -> "tuple[Config, str]":
     names = plant.sensor_names([sensor] if sensor else None)
     if len(names) > 1:
         raise InputError(f"the config has several sensors; choose one of {', '.join(names)} with --sensor")
+    if plant.sensors[names[0]].inferential:
+        raise InputError(
+            f"sensor {names[0]} has no meter, which the papers' methods need; backtest it instead"
+        )
     return plant, names[0]
 
 

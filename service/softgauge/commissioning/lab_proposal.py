@@ -17,7 +17,7 @@ from softgauge_connectors.reading import Series
 from softgauge_connectors.settings import suggest
 from softgauge_connectors.times import format_duration
 
-_MOST_INPUTS = 16
+_MOST_INPUTS = 12
 """The estimate learns to ignore an input, but each costs it a few results."""
 _DELAYS = (0, 2, 4, 8, 16, 32, 64, 128)
 _FEWEST = 5
