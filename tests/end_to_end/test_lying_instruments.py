@@ -45,7 +45,7 @@ def test_a_lying_instrument_is_doubted_before_it_does_harm(loop, tag, fault, rea
 
 
 def test_the_same_deaf_meter_ruins_the_product_when_nothing_watches(loop, monkeypatch):
-    monkeypatch.setattr(loop.sensor._watch._memory, "refit_at", 0)
+    monkeypatch.setattr(loop.sensor._watch, "_refit_at", 0)
     assert suffer(loop, "clean_ash", Fault("deaf", -0.4), 300).strayed > 2
 
 

@@ -9,7 +9,7 @@ import json
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ import numpy as np
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.control.loop import Loop
-from softgauge.engine.trust.witness import Leap, Witness
+from softgauge.engine.trust.answers import Answers
+from softgauge.engine.trust.leaps import Leaps
+from softgauge.engine.trust.witness import Testimony, Witness
 from softgauge.forecast import LastTrusted
 from softgauge.reasons import Reason
 from softgauge_connectors.times import DAY, iso
@@ -29,10 +31,6 @@ AGREED, AGREED_ROWS = 0.5, 30
 """A doubt ends after this many rows within this share of the allowance."""
 TRUSTED = 1 / 3
 """All was last trusted when the residual was last within this share of the allowance."""
-FLAT, ANSWERABLE = 1.3, 8.0
-"""Moves are unanswered if they should have shifted the reading by this many deviations of its noise, while it
-stayed within the first many. A live meter shows the disturbance that called for the moves."""
-LOOK_EVERY = 4
 REFIT_ROWS, MATURE_ROWS = 1440, 14_400
 """The reference is fitted again as the history grows by a quarter, or by the first number. With a loop that
 stops at the second, and waits while the residual leans to one side, so that no slow fault is learned."""
@@ -77,29 +75,6 @@ class Findings:
         return cls([()] * count, [None] * count, np.zeros(count, np.bool_), *np.full((2, count), np.nan))
 
 
-@dataclass
-class _Memory:
-    """What the watch carries from row to row. The field names are keys of the checkpoint."""
-
-    residuals: deque[float] = field(default_factory=lambda: deque(maxlen=SMOOTHING))
-    readings: deque[float] = field(default_factory=deque)
-    flat_since: list[float] = field(default_factory=list)
-    """The stamp, the control input's effect and the residual when the reading was last seen to move."""
-    stamp: int = 0
-    residual: float = 0.0
-    lean: float = 0.0
-    agreed: int = 0
-    trusted_at: int = 0
-    refit_at: int = 0
-    accepted_at: int = 0
-    """The time of the last acceptance that has been heeded."""
-    leaps: dict[str, list[float]] = field(default_factory=dict)
-    """For each input that has leapt: the stamp of its verdict, its size, its effect, the residual and the
-    input's value before it."""
-    spans: list[list[int]] = field(default_factory=list)
-    """The first and last stamps of each past doubt."""
-
-
 class Watch:
     def __init__(self, settings: SensorSettings, columns: tuple[str, ...]) -> None:
         self._settings, self._columns = settings, columns
@@ -109,37 +84,45 @@ class Watch:
         """Until someone takes them."""
         self.acceptances: list[int] = []
         """The times at which a person has confirmed the level."""
-        self._memory = _Memory()
+        self._leaps, self._answers = Leaps(self.witness), Answers()
+        self._residuals: deque[float] = deque(maxlen=SMOOTHING)
+        self._residual = self._lean = 0.0
+        """The newest smoothed residual, and its slow mean."""
+        self._agreed = 0
+        """Rows for which a doubted meter has agreed with the inputs."""
+        self._stamp = self._trusted_at = self._refit_at = 0
+        self._accepted_at = 0
+        """The time of the last acceptance that has been heeded."""
+        self._spans: list[list[int]] = []
+        """The first and last stamps of each past doubt."""
 
     def fit(self, rows: BufferedRows, loop: Loop | None, stamp: int) -> None:
         self.witness.fit(rows, loop)
         if self.doubt and not self.witness.reference:
             self._end(stamp, "The inputs of the new model cannot judge the meter.")
-        self._memory.refit_at = stamp + min(max(int(rows.learnable.sum()) // 4, 60), REFIT_ROWS)
+        self._refit_at = stamp + min(max(int(rows.learnable.sum()) // 4, 60), REFIT_ROWS)
 
     def resume(self, records: Sequence[DoubtRecord]) -> None:
         """Take over the doubts of an earlier model, oldest first, so that a new one learns no fault."""
         period = self._settings.period
-        self._memory.spans = [
-            [r.trusted_at // period + 1, r.time // period] for r in records if not r.doubted
-        ]
+        self._spans = [[r.trusted_at // period + 1, r.time // period] for r in records if not r.doubted]
         if records and (last := records[-1]).doubted:
             self.doubt = Doubt(Reason.INCONSISTENT, last.time // period, last.trusted_at // period, None)
 
     def barred(self) -> list[tuple[int, int]]:
         """Give the spans of stamps that must not be learned from, each from when all was last trusted."""
         standing = [(self.doubt.trusted_at + 1, 2**62)] if self.doubt else []
-        return [*((first, last) for first, last in self._memory.spans), *standing]
+        return [*((first, last) for first, last in self._spans), *standing]
 
     def examine(
         self, rows: BufferedRows, count: int, loop: Loop | None, training_rows: Callable[[], BufferedRows]
     ) -> Findings:
         """Judge the last `count` rows."""
-        findings, memory, start = Findings.blank(count), self._memory, len(rows) - count
-        while memory.refit_at and start < len(rows):
-            if (stamp := int(rows.stamps[start])) >= memory.refit_at:
+        findings, start = Findings.blank(count), len(rows) - count
+        while self._refit_at and start < len(rows):
+            if (stamp := int(rows.stamps[start])) >= self._refit_at:
                 self._refit(training_rows()[:start], loop, stamp)
-            end = max(int(rows.stamps.searchsorted(memory.refit_at)), start + 1)
+            end = max(int(rows.stamps.searchsorted(self._refit_at)), start + 1)
             if self.witness.reference:
                 end = self._examine(rows[:end], start, loop, findings, len(rows) - count)
             start = end
@@ -150,9 +133,9 @@ class Watch:
         doubt, reference = self.doubt, self.witness.reference
         if not (doubt and reference and sampled_at >= doubt.since * self._settings.period):
             return False
-        if abs(lab_less_meter) > min(reference.tolerance, abs(lab_less_meter + self._memory.residual)):
+        if abs(lab_less_meter) > min(reference.tolerance, abs(lab_less_meter + self._residual)):
             return False
-        self._accept(self._memory.stamp, f"The sample of {iso(sampled_at)} bears the meter out.")
+        self._accept(self._stamp, f"The sample of {iso(sampled_at)} bears the meter out.")
         return True
 
     def summary(self) -> dict[str, Any]:
@@ -174,38 +157,46 @@ class Watch:
         return {
             "smallest_fault": reference.tolerance,
             "inputs": inputs,
-            "residual": self._memory.residual,
+            "residual": self._residual,
             "summary": words,
         }
 
     def state(self) -> State:
-        doubt = self.doubt and (
-            self.doubt.reason.value,
-            self.doubt.since,
-            self.doubt.trusted_at,
-            self.doubt.trusted_input,
-        )
-        saved = {"witness": self.witness.stored(), "doubt": doubt, "memory": vars(self._memory)}
-        return {"watch": np.frombuffer(json.dumps(saved, default=list).encode(), np.uint8).copy()}
+        doubt = self.doubt
+        saved = {
+            "witness": self.witness.stored(),
+            "leaps": self._leaps.waiting,
+            "answers": self._answers.stored(),
+            "doubt": doubt and (doubt.reason.value, doubt.since, doubt.trusted_at, doubt.trusted_input),
+            "residuals": [*self._residuals],
+            "levels": (self._residual, self._lean),
+            "stamps": (self._stamp, self._trusted_at, self._refit_at),
+            "agreed": self._agreed,
+            "accepted_at": self._accepted_at,
+            "spans": self._spans,
+        }
+        return {"watch": np.frombuffer(json.dumps(saved).encode(), np.uint8).copy()}
 
     def restore(self, state: State) -> None:
         saved = json.loads(state["watch"].tobytes())
         self.witness.restore(saved["witness"])
+        self._leaps.restore(saved["leaps"])
+        self._answers.restore(saved["answers"])
         self.doubt = saved["doubt"] and Doubt(Reason(saved["doubt"][0]), *saved["doubt"][1:])
-        memory = saved["memory"]
-        queues = {"readings": deque(memory["readings"]), "residuals": deque(memory["residuals"], SMOOTHING)}
-        self._memory = _Memory(**memory | queues)
+        self._residuals, (self._residual, self._lean) = deque(saved["residuals"], SMOOTHING), saved["levels"]
+        self._stamp, self._trusted_at, self._refit_at = saved["stamps"]
+        self._agreed, self._accepted_at, self._spans = saved["agreed"], saved["accepted_at"], saved["spans"]
 
     def _refit(self, rows: BufferedRows, loop: Loop | None, stamp: int) -> None:
-        memory, reference, known = self._memory, self.witness.reference, int(rows.learnable.sum())
-        memory.refit_at = stamp + RECENT_ROWS
-        memory.spans = [span for span in memory.spans if len(rows) and span[1] >= rows.stamps[0]]
-        if self.doubt or memory.leaps or not len(rows) or rows.stamps[-1] < stamp - RECENT_ROWS:
+        reference, known = self.witness.reference, int(rows.learnable.sum())
+        self._refit_at = stamp + RECENT_ROWS
+        self._spans = [span for span in self._spans if len(rows) and span[1] >= rows.stamps[0]]
+        if self.doubt or self._leaps.waiting or not len(rows) or rows.stamps[-1] < stamp - RECENT_ROWS:
             return
         if (
             reference
             and self._settings.control
-            and (known > MATURE_ROWS or abs(memory.lean) > TRUSTED * reference.tolerance)
+            and (known > MATURE_ROWS or abs(self._lean) > TRUSTED * reference.tolerance)
         ):
             return
         self.fit(rows[: len(rows) - min(RECENT_ROWS, known // 8)], loop, stamp)
@@ -214,7 +205,7 @@ class Watch:
         self, rows: BufferedRows, start: int, loop: Loop | None, findings: Findings, first: int
     ) -> int:
         """Judge rows from `start` until the reference changes, and give the row to go on from."""
-        memory, reference, count = self._memory, self.witness.reference, len(rows) - start
+        reference, count = self.witness.reference, len(rows) - start
         assert reference
         said = self.witness.testify(rows, count, loop)
         readings = np.where(rows.learnable[start:], rows.table[start:, 0], np.nan)
@@ -224,61 +215,46 @@ class Watch:
             self._heed_acceptance(stamp, loop)
             if self.witness.reference is not reference:
                 return start + i
-            memory.stamp, row = stamp, start + i
-            memory.residuals.append(reading - expected)
-            known = sorted(each for each in memory.residuals if not math.isnan(each))
+            self._stamp, row = stamp, start + i
+            self._residuals.append(reading - expected)
+            known = sorted(each for each in self._residuals if not math.isnan(each))
             residual = known[len(known) // 2] if len(known) > SMOOTHING // 2 else math.nan
             allowance = reference.allowance(expected + residual, expected, float(said.control[i]))
-            for leap in (leap for leap in said.leaps if leap.row == i):
-                self._note_leap(leap, stamp, float(rows.table[row, self.witness.columns[leap.key]]))
-            reason = self._judge_leaps(stamp, residual, rows.table[row]) if memory.leaps else None
-            if (
-                loop
-                and loop.response
-                and self._unanswered(reading, residual, float(said.control[i]), loop.aim)
-            ):
-                reason = reason or Reason.UNANSWERED
+            reason = self._suspicion(said, i, rows.table[row], reading, residual, loop)
             if not math.isnan(residual + expected):
-                self._judge(
-                    stamp,
-                    residual,
-                    allowance,
-                    reason,
-                    rows[: row + 1] if reason or abs(residual) > allowance else None,
-                    loop,
-                )
+                self._residual = residual
+                self._lean += (residual - self._lean) / RECENT_ROWS
+                if self.doubt:
+                    self._count_agreement(self.doubt, not reason and abs(residual) < AGREED * allowance)
+                elif reason or abs(residual) > allowance:
+                    self._begin(reason or Reason.INCONSISTENT, stamp, rows, loop)
+                elif abs(residual) < TRUSTED * allowance and not self._leaps.waiting:
+                    self._trusted_at = stamp
             self._write(findings, row - first, float(said.ahead[i]), allowance)
         return len(rows)
 
-    def _judge(
-        self,
-        stamp: int,
-        residual: float,
-        allowance: float,
-        reason: Reason | None,
-        rows: BufferedRows | None,
-        loop: Loop | None,
-    ) -> None:
-        memory = self._memory
-        memory.residual = residual
-        memory.lean += (residual - memory.lean) / RECENT_ROWS
-        if self.doubt:
-            alive = self.doubt.reason != Reason.UNANSWERED or not self._flat()
-            memory.agreed = (
-                memory.agreed + 1 if abs(residual) < AGREED * allowance and alive and not reason else 0
-            )
-            if memory.agreed >= AGREED_ROWS:
-                self._end(stamp, "The meter and the inputs agree again.")
-        elif rows is not None:
-            self._begin(reason or Reason.INCONSISTENT, stamp, rows, loop)
-        elif abs(residual) < TRUSTED * allowance and not memory.leaps:
-            memory.trusted_at = stamp
+    def _suspicion(
+        self, said: Testimony, i: int, row: Floats, reading: float, residual: float, loop: Loop | None
+    ) -> Reason | None:
+        """Give a reason to doubt that is sharper than the residual's size: a false leap, or a deaf meter."""
+        for leap in said.leaps:
+            if leap.row == i:
+                self._leaps.note(leap, self._stamp, row, self._residual)
+        false_leap, aim = self._leaps.any_false(self._stamp, row, residual), loop.aim if loop else 0
+        deaf = aim and self._answers.unanswered(self._stamp, reading, residual, float(said.control[i]), aim)
+        return Reason.INCONSISTENT if false_leap else Reason.UNANSWERED if deaf else None
+
+    def _count_agreement(self, doubt: Doubt, agrees: bool) -> None:
+        alive = doubt.reason != Reason.UNANSWERED or not self._answers.flat
+        self._agreed = self._agreed + 1 if agrees and alive else 0
+        if self._agreed >= AGREED_ROWS:
+            self._end(self._stamp, "The meter and the inputs agree again.")
 
     def _begin(self, reason: Reason, stamp: int, rows: BufferedRows, loop: Loop | None) -> None:
-        memory, control, value = self._memory, self._settings.control, None
-        trusted_at = max(memory.trusted_at, stamp - REFIT_ROWS) - SMOOTHING
+        control, value = self._settings.control, None
+        trusted_at = max(self._trusted_at, stamp - REFIT_ROWS) - SMOOTHING
         if reason == Reason.UNANSWERED:
-            trusted_at = min(trusted_at, int(memory.flat_since[0]) - len(memory.readings))
+            trusted_at = min(trusted_at, self._answers.flat_since)
         if control:
             made_at = trusted_at - (loop.response.dead_time if loop and loop.response else 0)
             values = rows.table[
@@ -286,9 +262,9 @@ class Watch:
             ]
             values = values[np.isfinite(values)][-SMOOTHING:]
             value = float(np.median(values)) if len(values) else None
-        self.doubt, memory.agreed = Doubt(reason, stamp, trusted_at, value), 0
-        target, side = self._settings.target, "above" if memory.residual > 0 else "below"
-        why = f"{target} reads {abs(memory.residual):.3g} {side} what the inputs give; take a sample."
+        self.doubt, self._agreed = Doubt(reason, stamp, trusted_at, value), 0
+        target, side = self._settings.target, "above" if self._residual > 0 else "below"
+        why = f"{target} reads {abs(self._residual):.3g} {side} what the inputs give; take a sample."
         if control and value is not None:
             when = iso(trusted_at * self._settings.period)
             why += f" All was last trusted at {when}, with {control.input} at {value:.4g}."
@@ -299,24 +275,24 @@ class Watch:
     def _end(self, stamp: int, why: str) -> None:
         assert self.doubt
         trusted_at, period = self.doubt.trusted_at, self._settings.period
-        self._memory.spans.append([trusted_at + 1, stamp])
-        self.doubt, self._memory.trusted_at, self._memory.flat_since = None, stamp, []
+        self._spans.append([trusted_at + 1, stamp])
+        self.doubt, self._trusted_at = None, stamp
+        self._answers.start_again()
         self.records.append(DoubtRecord(stamp * period, False, why, trusted_at * period))
 
     def _accept(self, stamp: int, why: str) -> None:
-        memory = self._memory
-        self.witness.shift(stamp, memory.residual)
-        for each in (memory.residuals, memory.readings, memory.leaps):
-            each.clear()
-        memory.residual = memory.lean = 0.0
+        self.witness.shift(stamp, self._residual)
+        self._residuals.clear()
+        self._leaps.waiting.clear()
+        self._residual = self._lean = 0.0
         self._end(stamp, why)
 
     def _heed_acceptance(self, stamp: int, loop: Loop | None) -> None:
-        memory, period = self._memory, self._settings.period
+        period = self._settings.period
         given = max(
-            (time for time in self.acceptances if memory.accepted_at < time < stamp * period), default=0
+            (time for time in self.acceptances if self._accepted_at < time < stamp * period), default=0
         )
-        memory.accepted_at = given or memory.accepted_at
+        self._accepted_at = given or self._accepted_at
         if given and loop:
             loop.accept()
         if not self.doubt:
@@ -326,56 +302,12 @@ class Watch:
         elif not self._settings.control and (stamp - self.doubt.since) * period >= DAY:
             self._accept(stamp, "The new level has lasted a day and steers no loop, so it is taken as real.")
 
-    def _note_leap(self, leap: Leap, stamp: int, value: float) -> None:
-        key, memory = leap.key, self._memory
-        if key not in memory.leaps or abs(value - memory.leaps[key][4]) > abs(memory.leaps[key][1]):
-            before = memory.leaps[key][3:] if key in memory.leaps else (memory.residual, value - leap.size)
-            size = value - before[1]
-            memory.leaps[key] = [stamp + leap.wait, size, leap.effect * size / leap.size, *before]
-
-    def _judge_leaps(self, stamp: int, residual: float, row: Floats) -> Reason | None:
-        """A leap is false if the meter has shown under half of it. One that came back needs no verdict."""
-        verdict = None
-        for key, (due, size, effect, residual_before, before) in list(self._memory.leaps.items()):
-            column = self.witness.columns[key]
-            if abs(row[column] - before) < abs(size) / 3 and stamp < due - SMOOTHING:
-                del self._memory.leaps[key]
-            elif stamp >= due and not math.isnan(residual):
-                del self._memory.leaps[key]
-                if (residual_before - residual) / effect > 0.5:
-                    verdict = Reason.INCONSISTENT
-                else:
-                    self.witness.allow(key, size)
-        return verdict
-
-    def _unanswered(self, reading: float, residual: float, control: float, aim: int) -> bool:
-        """Tell whether the loop's moves have all gone into the residual while the reading was flat."""
-        memory = self._memory
-        if math.isnan(reading + residual):
-            return False
-        memory.readings.append(reading)
-        if len(memory.readings) > (window := min(max(4 * aim, 48), 240)):
-            memory.readings.popleft()
-        if memory.stamp % LOOK_EVERY or len(memory.readings) < window:
-            return False
-        if not (memory.flat_since and self._flat()):
-            memory.flat_since = [memory.stamp, control, residual]
-            return False
-        shift = min(abs(control - memory.flat_since[1]), abs(residual - memory.flat_since[2]))
-        return shift > ANSWERABLE * float(np.std(memory.readings))
-
-    def _flat(self) -> bool:
-        readings = np.array(self._memory.readings)
-        return len(readings) > SMOOTHING and bool(
-            readings.std() < FLAT * np.diff(readings).std() / math.sqrt(2)
-        )
-
     def _write(self, findings: Findings, row: int, ahead: float, allowance: float) -> None:
         findings.ahead[row], findings.allowance[row] = ahead, allowance
         doubt, control = self.doubt, self._settings.control
         reasons = [doubt.reason.format(self._settings.target)] if doubt else []
         reasons += [
-            Reason.JUMP.format(self._columns[self.witness.columns[key]]) for key in self._memory.leaps
+            Reason.JUMP.format(self._columns[self.witness.columns[key]]) for key in self._leaps.waiting
         ]
         findings.reasons[row], findings.doubted[row] = tuple(reasons), bool(reasons)
         if doubt and control and doubt.trusted_input is not None:
