@@ -34,7 +34,12 @@ def make_due(config):
     for name in config.sensors:
         files = ModelFiles(config.service.state_dir, name)
         state, facts = files.load()
-        files.save({}, state, facts | {"schedule": {}}, facts["versions"]["kept"])
+        files.save(
+            {},
+            state,
+            facts | {"schedule": {"slot": None, "truth": 0, "rebuild": False}},
+            facts["versions"]["kept"],
+        )
 
 
 def main(minutes=10, count=500):
@@ -66,7 +71,7 @@ def main(minutes=10, count=500):
                 ]
             listing = timed_call(served, "/v1/sensors")[0]
             print(f"/metrics: {seconds * 1000:.0f} ms; /v1/sensors: {listing * 1000:.0f} ms")
-            operating_range = sum(sum(child.cpu_times()[:2]) for child in process.children())
+            worked = sum(sum(child.cpu_times()[:2]) for child in process.children())
         with Store(config.service.state_dir, write=False) as store:
             span = (start + (first - 1) * MINUTE, start + (first + minutes - 1) * MINUTE)
             qualities = Counter(
@@ -82,7 +87,7 @@ def main(minutes=10, count=500):
         Counter(job.detail["outcome"] for job in jobs),
     )
     print(f"{len(firsts)} of {count} sensors fine-tuned within {took} minutes: {dict(outcomes)}")
-    print(f"the workers took {operating_range:.0f} CPU s")
+    print(f"the workers took {worked:.0f} CPU s")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import numpy as np
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.forecaster import Forecaster
+from softgauge.engine.intake.checks import SPARSEST
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import HOUR, format_duration
 from softgauge_models.networks.fine_tuning.gate import GateResult, fine_tune
@@ -36,6 +37,11 @@ def require_history(name: str, settings: SensorSettings, rows: BufferedRows) -> 
     """Say how many more rows training needs, if these are too few."""
     if (have := int(rows.learnable.sum())) < (needed := rows_needed(settings)):
         period, target = format_duration(settings.period), settings.target
+        if rows.measured.any() and np.isfinite(rows.table[:, 0]).sum() > SPARSEST * rows.measured.sum():
+            raise InputError(
+                f"sensor {name}: {target} is held for long between its real readings, so no forecast can be "
+                'checked; export it uncompressed or, if those are samples, use model = "inferential"'
+            )
         check = "check the running conditions, its range and max_age, and that it is not frozen"
         raise InputError(
             f"sensor {name}: training needs {needed:,} periods of {period} with the plant running "
