@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from softgauge.api.answers import ForecastAnswer as ForecastAnswer
     from softgauge.config import Config as Config
     from softgauge.config import load_config as load_config
-    from softgauge.library.answers import ForecastAnswer as ForecastAnswer
     from softgauge.library.backtest import run_backtest as run_backtest
     from softgauge.library.client import Client as Client
     from softgauge.library.client import ServiceError as ServiceError
@@ -22,7 +22,7 @@ _HOMES = {
     "Client": "softgauge.library.client",
     "Config": "softgauge.config",
     "DataError": "softgauge_models.errors",
-    "ForecastAnswer": "softgauge.library.answers",
+    "ForecastAnswer": "softgauge.api.answers",
     "InputError": "softgauge_connectors.errors",
     "Sensor": "softgauge.library.sensor",
     "ServiceError": "softgauge.library.client",

@@ -39,6 +39,7 @@ class Reason(IntEnum):
     THICKNESS_DISAGREES = 37
     REPEATS_DIFFER = 38
     REMOVED = 33
+    RETURNED = 41
 
     def format(self, tag: str | None = None) -> str:
         """Give the form that clients see: `stale:clean_ash`, or `warming_up` where no tag is at fault."""
@@ -54,7 +55,8 @@ WORDS = {
     Reason.SPIKE: "{tag} jumped; waiting for the next reading to confirm it",
     Reason.STEP: "{tag} has just stepped to a new level",
     Reason.MAINTENANCE: "{tag} is out of service",
-    Reason.SETTLING: "Settling after a start",
+    Reason.SETTLING: "Settling after a start, a gap or a recalibration",
+    Reason.RETURNED: "{tag} is reading again; the forecast is still settling",
     Reason.WARMING_UP: "Warming up: no network has been trained yet",
     Reason.UNFAMILIAR: "{tag} is far outside what the model has seen",
     Reason.LOW_SKILL: "Recent forecasts were worse than the last reading",

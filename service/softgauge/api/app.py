@@ -20,6 +20,8 @@ from softgauge.api import (
     readings,
     reloading,
     scans,
+    schemas,
+    trend,
     what_if,
 )
 from softgauge.api.dependencies import answer
@@ -32,14 +34,21 @@ from softgauge.live.service import Service
 from softgauge_connectors.errors import InputError
 from softgauge_models.errors import DataError
 
-_FOR_CLIENTS = (forecasts, history, explanation, what_if, readings, lab, scans, page)
+_FOR_CLIENTS = (forecasts, history, trend, explanation, what_if, readings, lab, scans, page)
 _FOR_ENGINEERS = (models, maintenance, reloading, audit, health, metrics)
 _STATUSES = {Conflict: 409, InputError: 422, DataError: 422, Stopping: 503, StorageFault: 507}
 
 
 def build_app(service: Service, tokens: Tokens, reloader: reloading.Reloader | None = None) -> ASGIApp:
     # FastAPI's own docs pages load their scripts from the internet.
-    app = FastAPI(title="softgauge", version=version("softgauge"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="softgauge",
+        version=version("softgauge"),
+        docs_url=None,
+        redoc_url=None,
+        servers=[{"url": "."}],  # beside this document, under whatever path a proxy gives it
+        responses={"4XX": {"model": schemas.Refusal, "description": "Refused: `detail` says why"}},
+    )
     app.state.service, app.state.tokens = service, tokens
     app.state.reloader = reloader or reloading.Reloader(service, tokens)
     for module in (*_FOR_CLIENTS, *_FOR_ENGINEERS):

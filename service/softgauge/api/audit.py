@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from softgauge.api import answers, schemas
 from softgauge.api.dependencies import Moment, SensorName, TheService, answer, millis
 from softgauge.api.explanation import explained
 from softgauge.api.tokens import needs
@@ -18,7 +19,7 @@ router = APIRouter(prefix="/v1", tags=["audit"])
 Text = Annotated[str | None, Query(max_length=200)]
 
 
-@router.get("/audit", dependencies=[needs("engineer")])
+@router.get("/audit", dependencies=[needs("engineer")], response_model=schemas.AuditTrail)
 def audit(
     service: TheService,
     start: Moment | None = None,
@@ -34,7 +35,7 @@ def audit(
     return answer({"entries": [_spelled(entry) for entry in entries]})
 
 
-@router.get("/sensors/{name}/why", dependencies=[needs("read")])
+@router.get("/sensors/{name}/why", dependencies=[needs("read")], response_model=answers.WhyAnswer)
 async def why(name: SensorName, at: Moment, service: TheService) -> Response:
     """The forecast that stood at a time, with its inputs, explanation, advice, model, config and writes."""
     forecast, account = await asyncio.to_thread(_account, name, millis(at, service), service)

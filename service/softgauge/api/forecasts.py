@@ -6,6 +6,7 @@ import orjson
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
+from softgauge.api import answers, schemas
 from softgauge.api.dependencies import SensorName, TheService, answer
 from softgauge.api.lab import lab_document
 from softgauge.api.middleware import status_of
@@ -14,14 +15,19 @@ from softgauge.live.service import Service
 
 router = APIRouter(prefix="/v1", tags=["forecasts"], dependencies=[needs("read")])
 
+_EVENTS = {
+    "description": "Each event's `data` is a forecast, or a gauge's result. The answer never ends.",
+    "content": {"text/event-stream": {"schema": {"type": "string"}}},
+}
 
-@router.get("/sensors")
+
+@router.get("/sensors", response_model=schemas.Sensors)
 async def list_sensors(service: TheService) -> Response:
     """Every sensor, with its settings, its quality and its live scores."""
     return answer({"sensors": [_summary(service, name) for name in service.config.sensors]})
 
 
-@router.get("/sensors/{name}")
+@router.get("/sensors/{name}", response_model=answers.SensorAnswer)
 async def describe_sensor(name: SensorName, service: TheService) -> Response:
     """One entry of the list, with its loop's identified response."""
     status = service.plant.runners[name].status
@@ -29,7 +35,9 @@ async def describe_sensor(name: SensorName, service: TheService) -> Response:
 
 
 @router.get(
-    "/sensors/{name}/forecast", responses={503: {"description": "Bad or expired: every value is null"}}
+    "/sensors/{name}/forecast",
+    responses={503: {"model": answers.ForecastAnswer, "description": "Bad or expired: every value is null"}},
+    response_model=answers.ForecastAnswer,
 )
 async def forecast(name: SensorName, service: TheService) -> Response:
     """The newest forecast: 200 when it is good or uncertain."""
@@ -37,7 +45,7 @@ async def forecast(name: SensorName, service: TheService) -> Response:
     return answer(orjson.Fragment(record.body), status_of(record))
 
 
-@router.get("/stream", response_class=StreamingResponse)
+@router.get("/stream", response_class=StreamingResponse, responses={200: _EVENTS})
 async def stream(service: TheService) -> Response:
     """Server-sent events: each forecast as it is issued, and a bad one when it expires."""
     if service.publisher.subscribers >= (most := service.publisher.max_subscribers):
@@ -51,6 +59,7 @@ def _summary(service: Service, name: str) -> dict[str, Any]:
     settings, status = runner.settings, runner.status
     return {
         "name": name,
+        "label": service.config.sensors[name].label,
         "unit": service.units[name],
         "model": settings.model,
         "target": settings.target,

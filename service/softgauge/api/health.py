@@ -2,18 +2,25 @@
 
 from fastapi import APIRouter, Response
 
+from softgauge.api import schemas
 from softgauge.api.dependencies import TheService, answer
 
 router = APIRouter(tags=["health"])
 
 
-@router.get("/healthz")
+@router.get("/healthz", response_model=schemas.Health)
 async def healthz(service: TheService) -> Response:
     """200 whenever the service takes calls."""
     return answer({"status": "ok", "storage": service.plant.recorder.fault or "ok"})
 
 
-@router.get("/readyz", responses={503: {"description": "Some sensor is not good, or the disk is failing"}})
+@router.get(
+    "/readyz",
+    responses={
+        503: {"model": schemas.Readiness, "description": "Some sensor is not good, or the disk is failing"}
+    },
+    response_model=schemas.Readiness,
+)
 async def readyz(service: TheService) -> Response:
     """200 when every sensor's forecast is good and the state folder can be written."""
     qualities = [service.publisher.current(name).quality for name in service.config.sensors]

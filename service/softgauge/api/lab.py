@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from softgauge.api import answers, schemas
 from softgauge.api.dependencies import Body, Moment, SensorName, TheService, answer, millis
 from softgauge.api.tokens import needs
 from softgauge.engine.lab.status import LabStatus
@@ -25,19 +26,19 @@ class LabSample(Body):
     confirmed: bool = Field(False, description="A person vouches for it, so it is never held aside.")
 
 
-@router.post("/lab")
+@router.post("/lab", response_model=answers.LabAnswer)
 async def add_sample(who: Chemist, name: SensorName, sample: LabSample, service: TheService) -> Response:
     """Give the meter's mean over the sample, the bias from now on, and any reason to hold it."""
     return await _take(who, name, sample, service, correction=False)
 
 
-@router.put("/lab")
+@router.put("/lab", response_model=answers.LabAnswer)
 async def correct_sample(who: Chemist, name: SensorName, sample: LabSample, service: TheService) -> Response:
     """Replace a sample's result, or confirm one that is held aside."""
     return await _take(who, name, sample, service, correction=True)
 
 
-@router.delete("/lab")
+@router.delete("/lab", response_model=schemas.LabWithdrawal)
 async def remove_sample(
     who: Chemist,
     name: SensorName,
@@ -51,7 +52,7 @@ async def remove_sample(
     return answer({"withdrawn": iso(start)})
 
 
-@router.get("/lab", dependencies=[needs("read")])
+@router.get("/lab", dependencies=[needs("read")], response_model=schemas.LabResults)
 async def list_samples(
     name: SensorName, service: TheService, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
 ) -> Response:

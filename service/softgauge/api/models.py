@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from softgauge.api import answers
 from softgauge.api.dependencies import Body, SensorName, TheService, answer
 from softgauge.api.tokens import Engineer, needs
 from softgauge.engine.training.registry import ModelAction
@@ -15,13 +16,13 @@ class VersionChoice(Body):
     version: int | None = Field(None, ge=1, lt=2**31, description="For pin and rollback, to name a version.")
 
 
-@router.get("/models", dependencies=[needs("read")])
+@router.get("/models", dependencies=[needs("read")], response_model=answers.ModelsAnswer)
 async def list_models(name: SensorName, service: TheService) -> Response:
     """The kept versions, and the newest training jobs with why each was promoted or refused."""
     return answer(await service.call(lambda: describe_models(service.plant, name)))
 
 
-@router.post("/models/{action}")
+@router.post("/models/{action}", response_model=answers.ModelsAnswer)
 async def act_on_models(
     who: Engineer,
     name: SensorName,

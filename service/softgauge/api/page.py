@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import orjson
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 
+from softgauge.api import schemas
 from softgauge.api.dependencies import TheService, answer
-from softgauge.api.tokens import needs
+from softgauge.api.tokens import Bearer, Tokens, needs
 from softgauge.engine.control.loop import WITHHELD
 from softgauge.reasons import WORDS
 from softgauge_connectors.times import iso
@@ -44,7 +45,7 @@ def static(name: str) -> Response:
     return Response(_FILES[name].read_bytes(), headers=_HEADERS, media_type=_TYPES[_FILES[name].suffix])
 
 
-@router.get("/v1/plant", tags=["forecasts"], dependencies=[needs("read")])
+@router.get("/v1/plant", tags=["forecasts"], dependencies=[needs("read")], response_model=schemas.Plant)
 async def describe_plant(service: TheService) -> Response:
     """The plant's name, clock, units and links, and the plain words for each reason's code."""
     config = service.config
@@ -55,6 +56,7 @@ async def describe_plant(service: TheService) -> Response:
             "clock": config.service.clock,
             "now": iso(service.now()),
             "units": {name: tag.unit for name, tag in config.tags.items()},
+            "labels": {name: tag.label for name, tag in config.tags.items() if tag.label},
             "gauges": list(config.gauges),
             "sources": {name: source.connected for name, source in service.sources.items()},
             "outputs": {name: output.connected for name, output in service.publisher.outputs.items()},
@@ -65,7 +67,15 @@ async def describe_plant(service: TheService) -> Response:
     )
 
 
-@router.get("/v1/newest", tags=["forecasts"], dependencies=[needs("read")])
+@router.get("/v1/newest", tags=["forecasts"], dependencies=[needs("read")], response_model=schemas.Newest)
 async def newest(service: TheService) -> Response:
     """Every sensor's newest forecast and every gauge's newest result, as the stream gave them."""
     return answer({"newest": [orjson.Fragment(record.body) for record in service.publisher.everything()]})
+
+
+@router.get("/v1/token", tags=["service"], response_model=schemas.Rights)
+async def describe_token(request: Request, bearer: Bearer) -> Response:
+    """The name of the token that was sent, and every scope that it may use."""
+    tokens: Tokens = request.app.state.tokens
+    name, scopes = tokens.rights(bearer.credentials if bearer else "")
+    return answer({"name": name, "scopes": scopes})

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from softgauge.api import answers
 from softgauge.api.dependencies import Body, Moment, TheService, answer, millis
 from softgauge.api.tokens import needs
 from softgauge.config import Config
@@ -34,7 +35,7 @@ class Push(Body):
     leap: bool = Field(False, description="Confirms that the data clock is meant to leap.")
 
 
-@router.post("/readings")
+@router.post("/readings", response_model=answers.PushAnswer)
 async def push_readings(push: Push, service: TheService) -> Response:
     """Store all of the readings or none. Of two with the same tag and time, the first stands."""
     for tag in {each["tag"] for each in push.readings}:

@@ -9,6 +9,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
+from softgauge.api import answers
 from softgauge.api.dependencies import Body, Moment, TheService, answer, millis
 from softgauge.api.tokens import Engineer, Tokens
 from softgauge.config import Config, load_config
@@ -67,7 +68,7 @@ class Reloader:
         return {"file": str(file), "applied": not dry_run, "changes": changes}
 
 
-@router.post("/config/reload")
+@router.post("/config/reload", response_model=answers.ReloadAnswer)
 async def reload_config(who: Engineer, request: Request, dry_run: bool = False) -> Response:
     """Read the config's file again, and change only what differs. With `dry_run`, only say what would."""
     reloader: Reloader = request.app.state.reloader
@@ -80,7 +81,7 @@ class Rewind(Body):
     )
 
 
-@router.post("/clock/rewind")
+@router.post("/clock/rewind", response_model=answers.RewindAnswer)
 async def rewind_clock(who: Engineer, service: TheService, body: Rewind | None = None) -> Response:
     """Set aside the readings after a time, and the forecasts from them. The data clock goes back too."""
     to = millis(body.to, service) if body and body.to else None

@@ -5,6 +5,7 @@ from typing import Annotated
 import orjson
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
+from softgauge.api import schemas
 from softgauge.api.dependencies import TheService, answer
 from softgauge.api.middleware import status_of
 from softgauge.api.tokens import needs
@@ -25,7 +26,7 @@ async def _gauge(name: str, service: TheService) -> Gauge:
 TheGauge = Annotated[Gauge, Depends(_gauge)]
 
 
-@router.get("", dependencies=[needs("read")])
+@router.get("", dependencies=[needs("read")], response_model=schemas.Gauges)
 async def list_gauges(service: TheService) -> Response:
     """Every gauge's newest result."""
     return answer(
@@ -36,7 +37,8 @@ async def list_gauges(service: TheService) -> Response:
 @router.get(
     "/{name}/result",
     dependencies=[needs("read")],
-    responses={503: {"description": "No result stands: every value is null"}},
+    responses={503: {"model": schemas.GaugeResult, "description": "No result stands: every value is null"}},
+    response_model=schemas.GaugeResult,
 )
 async def result(gauge: TheGauge, service: TheService) -> Response:
     """The newest result: 200 when it is good or uncertain."""
@@ -44,7 +46,7 @@ async def result(gauge: TheGauge, service: TheService) -> Response:
     return answer(orjson.Fragment(record.body), status_of(record))
 
 
-@router.post("/{name}/scans", openapi_extra=_FILE_BODY)
+@router.post("/{name}/scans", openapi_extra=_FILE_BODY, response_model=schemas.GaugeResult)
 async def upload_scan(
     who: Annotated[str, needs("readings")],
     gauge: TheGauge,

@@ -77,14 +77,19 @@ class Tokens:
         """Give the name of the token's holder, or raise the 401 or 403."""
         if scope == "read" and self.open_to(request):
             return "anyone"
-        name, scopes = self._holders.get(_digest(secret or ""), ("", ()))
-        if not name and scope == "read" and self.open_reads:
+        if scope == "read" and self.open_reads and _digest(secret or "") not in self._holders:
             raise HTTPException(401, _NOT_LOCAL, _CHALLENGE)
-        if not name:
-            raise self.refusal()
-        if scope != "read" and scope not in scopes and "engineer" not in scopes:
+        name, scopes = self.rights(secret or "")
+        if scope not in scopes:
             raise HTTPException(403, f"the token {name} lacks the scope {scope}")
         return name
+
+    def rights(self, secret: str) -> tuple[str, tuple[Scope, ...]]:
+        """Give the name of a token and every scope that it may use, or raise the 401."""
+        if (holder := self._holders.get(_digest(secret))) is None:
+            raise self.refusal()
+        name, scopes = holder
+        return name, get_args(Scope) if "engineer" in scopes else tuple(dict.fromkeys(("read", *scopes)))
 
 
 def _is_local(request: Message) -> bool:

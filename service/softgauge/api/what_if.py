@@ -5,6 +5,7 @@ from dataclasses import replace
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from softgauge.api import answers
 from softgauge.api.dependencies import Body, SensorName, TheService, answer
 from softgauge.api.tokens import needs
 from softgauge.forecast import what_if_document
@@ -24,7 +25,11 @@ class Plan(Body):
     )
 
 
-@router.post("/what-if")
+@router.post(
+    "/what-if",
+    responses={503: {"model": answers.WhatIfAnswer, "description": "The forecast is bad: no path"}},
+    response_model=answers.WhatIfAnswer,
+)
 async def what_if(name: SensorName, plan: Plan, service: TheService) -> Response:
     """Give the path until the plan has had its effect: 503, with no path, while the forecast is bad."""
     quality = service.publisher.current(name).quality  # which knows of an expiry

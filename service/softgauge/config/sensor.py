@@ -46,6 +46,8 @@ class SensorSettings(Settings):
     model: Literal[Kind, "inferential"]
     was: str | None = None
     """Its former name, whose models, forecasts and exclusions it takes over."""
+    label: str | None = Field(default=None, max_length=200)
+    """What operators call it, in any script."""
     target: str
     inputs: tuple[str, ...] = Field(default=(), max_length=MAX_INPUTS)
     period: Duration = Field(default="1min", ge=10)  # type: ignore[assignment]

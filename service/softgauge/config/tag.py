@@ -38,6 +38,8 @@ warnings.filterwarnings("ignore", 'Field name "register"')
 class TagSettings(Settings):
     was: str | None = None
     """Its former name, whose stored readings, marks and lab results it takes over."""
+    label: str | None = Field(default=None, max_length=200)
+    """What operators call it, in any script."""
     unit: str = ""
     range: Limits | None = None
     source: str | None = None

@@ -9,7 +9,7 @@ import numpy as np
 
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.control import loop
-from softgauge.engine.intake.intake import CheckedRows
+from softgauge.engine.intake.intake import CheckedRows, disbelieved
 from softgauge.engine.quality import Qualities
 from softgauge.forecast import Advice, Forecast, LastTrusted
 from softgauge_connectors.record import Trend
@@ -116,7 +116,9 @@ class ForecastBatch:
             lab_corrected=corrected,
             estimate=estimate,
             skill=skill,
-            measured=_tidy(float(self.block.measured[row])),
+            measured=None
+            if disbelieved(self.block.faults[row, 0])
+            else _tidy(float(self.block.measured[row])),
             inputs=dict(zip(settings.tags[1:], inputs, strict=False)),
             spec=settings.spec and (_tidy(low), _tidy(high)),
             last_trusted=self.last_trusted[row] if self.last_trusted else None,

@@ -64,11 +64,14 @@ class QualityRules:
                 fault(block, row, 1 + column, self._columns)
                 for column in np.flatnonzero(faulty[row]).tolist()
             ]
-            reasons += [fault(block, row, self._control, self._columns)] if input_missing[row] else []
+            if input_missing[row]:
+                code = Reason(block.faults[row, self._control] or Reason.RETURNED)
+                reasons.append(code.format(self._columns[self._control]))
             reasons += [Reason.UNFAMILIAR.format(self._columns[1 + c]) for c in np.flatnonzero(novel[row])]
             others = (
                 (Reason.WARMING_UP.format(), not trained),
                 (Reason.SETTLING.format(), block.settling[row]),
+                (Reason.RETURNED.format(self._columns[0]), block.returned[row]),
                 (Reason.IMPLAUSIBLE.format(self._columns[0]), wild[row]),
                 (Reason.LOW_SKILL.format(), predicted.failing[row]),
                 (Reason.INTERVAL_MISSING.format(), missing[row]),

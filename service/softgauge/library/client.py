@@ -11,8 +11,8 @@ from urllib.parse import quote
 import httpx
 import orjson
 
+from softgauge.api import answers
 from softgauge.engine.training.registry import ModelAction
-from softgauge.library import answers
 from softgauge.library.moments import When, require_aware
 from softgauge_connectors.times import iso
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from softgauge.api.answers import ForecastAnswer, WhatIfAnswer
 from softgauge.config import Config
 from softgauge.engine import sensor as engine
 from softgauge.engine.lab.results import LabResult
@@ -14,7 +15,6 @@ from softgauge.engine.replay import newest_time, trained_on
 from softgauge.engine.status import SensorStatus
 from softgauge.engine.training.trainer import in_process
 from softgauge.forecast import Forecast, what_if_document
-from softgauge.library.answers import ForecastAnswer, WhatIfAnswer
 from softgauge.library.history import sensor_readings, was_read
 from softgauge.library.lab import lab_events
 from softgauge.library.moments import When, parse_time

@@ -4,15 +4,17 @@ The sensors hold the rules. Here each command is stored, with who gave it, befor
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from softgauge.engine.status import SensorStatus
 from softgauge.engine.training.registry import ModelAction
 from softgauge.errors import Conflict
 from softgauge.live.plant import Plant
 from softgauge.maintenance import OPEN, MaintenanceEvent
+from softgauge.store import Store
+from softgauge.store.audit import Entry
 from softgauge_connectors.errors import InputError
-from softgauge_connectors.times import iso
+from softgauge_connectors.times import EARLIEST, LATEST, iso
 
 
 def describe_models(plant: Plant, name: str) -> dict[str, Any]:
@@ -27,7 +29,16 @@ def describe_models(plant: Plant, name: str) -> dict[str, Any]:
         "training": status.busy or status.rebuild_wanted or (superseded and not status.pinned),
         "superseded": superseded,
         "jobs": [{"time": iso(job.time), **job.detail} for job in jobs],
+        "changes": [
+            {"time": iso(each.time), "who": each.who, "action": each.action, **each.detail}
+            for each in model_changes(plant.store, name)[:50]
+        ],
     }
+
+
+def model_changes(store: Store, name: str, after: int = EARLIEST, until: int = LATEST) -> list[Entry]:
+    """Give what people have done to a sensor's models, newest first."""
+    return store.audit.entries(after, until, action=get_args(ModelAction), subject=name, limit=1000)
 
 
 def change_model(plant: Plant, name: str, action: ModelAction, version: int | None, who: str) -> None:

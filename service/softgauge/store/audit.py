@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -33,19 +34,20 @@ class Audit:
         after: int = EARLIEST,
         until: int = LATEST,
         *,
-        action: str | None = None,
+        action: str | tuple[str, ...] | None = None,
         subject: str | None = None,
         limit: int = 100,
     ) -> list[Entry]:
         """Give the newest entries in `(after, until]`, newest first."""
+        given = (("action", action), ("subject", subject))
         wanted = {
-            name: value for name, value in (("action", action), ("subject", subject)) if value is not None
+            name: (each,) if isinstance(each, str) else each for name, each in given if each is not None
         }
-        filters = "".join(f" AND {name} = ?" for name in wanted)
+        filters = "".join(f" AND {name} IN ({','.join('?' * len(each))})" for name, each in wanted.items())
         rows = self._database.execute(
             f"""SELECT * FROM audit WHERE time > ? AND time <= ? {filters}
                 ORDER BY time DESC, rowid DESC LIMIT ?""",
-            (after, until, *wanted.values(), limit),
+            (after, until, *chain(*wanted.values()), limit),
         )
         return list(map(_entry, rows))
 

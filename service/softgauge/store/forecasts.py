@@ -71,6 +71,19 @@ class Forecasts:
         )
         return {row[0]: row[1:] for row in rows}
 
+    def verdicts(
+        self, sensor: str, after: int, until: int
+    ) -> Iterator[tuple[int, int, str, tuple[str, ...]]]:
+        """Give each forecast's time of issue, period, quality and reasons, oldest first."""
+        rows = self._database.execute(
+            f"""SELECT issued_at, period, quality, CASE WHEN quality != 'good' THEN details END
+                FROM forecasts WHERE {_SPAN} ORDER BY issued_at""",
+            (sensor, after, until),
+        )
+        for issued_at, period, quality, details in rows:
+            reasons = forecast_details(orjson.loads(details)).get("reasons") if details else None
+            yield issued_at, period, quality, tuple(reasons or ())
+
     def newest(self, sensor: str, until: int = LATEST) -> int | None:
         """Give the time of the newest forecast issued by `until`."""
         query = f"SELECT max(issued_at) FROM forecasts WHERE {_SPAN}"

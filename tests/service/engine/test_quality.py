@@ -8,7 +8,7 @@ from softgauge.engine.replay import checked_rows
 from softgauge.engine.training.trainer import in_process
 from softgauge.store import Store
 from softgauge.store.checkpoints import load_sensor
-from tests.service.harness import MINUTE, START, rows, timed, washery, write_config
+from tests.service.harness import KNOWN_LOOP, MINUTE, START, rows, timed, washery, write_config
 
 AT = 30
 """The row, counted from the end of the stored day, at which each fault starts."""
@@ -188,3 +188,23 @@ def test_a_slow_or_coarse_meter_is_seldom_called_frozen_and_six_rows_in_seven_ar
     _, block = checked_rows(load_config(write_config(tmp_path)), "ash", timed(values))
     assert (block.faults[300:, 0] == 0).mean() > 0.97
     assert block.learnable[600:].mean() > 0.85
+
+
+def test_a_frozen_value_or_a_spike_is_not_given_as_measured(run):
+    frozen, _ = run(("clean_ash", 0, 60, lambda v: v[0]))
+    assert [(each.measured, each.data_age) for each in frozen[10:12]] == [(None, 600), (None, 660)]
+    spiked, _ = run(("clean_ash", 0, 1, lambda v: v + 4))
+    assert (spiked[0].measured, spiked[0].data_age, spiked[1].data_age) == (None, 60, 0)
+
+
+def test_a_meter_that_is_back_is_said_to_be(run):
+    forecasts, _ = run(("clean_ash", 30, 60, np.nan))
+    assert {each.reasons for each in forecasts[60:75]} == {("settling", "returned:clean_ash")}
+
+
+def test_a_control_input_that_is_back_is_not_called_stale(run):
+    last = "network = { epochs = 6 }"
+    forecasts, _ = run(("density", 0, 12, MISSING), edit=(last, last + KNOWN_LOOP))
+    assert "stale:density" in forecasts[11].reasons
+    assert "returned:density" in forecasts[12].reasons
+    assert not any("stale:density" in each.reasons for each in forecasts[12:])

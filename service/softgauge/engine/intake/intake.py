@@ -8,7 +8,7 @@ import numpy as np
 from softgauge.config import Config
 from softgauge.engine.intake.checks import Checks
 from softgauge.engine.intake.formulas import Formulas
-from softgauge.engine.intake.grid import Grid
+from softgauge.engine.intake.grid import Grid, GridRows
 from softgauge.engine.intake.running import PAUSED, RUNNING, Running
 from softgauge.maintenance import MaintenanceEvent
 from softgauge.reasons import Reason
@@ -26,6 +26,7 @@ class CheckedRows:
     measured: Floats
     """The target as its meter read it, stopped or not, before the spike and frozen checks."""
     age: Floats
+    """Seconds since the target's last reading that was believed."""
     state: Ints
     culprit: Ints
     running_for: Ints
@@ -36,6 +37,8 @@ class CheckedRows:
     fresh: Bools
     """Where `measured` is a new measurement of the running plant, masked as a spike or not. A held value may
     be an origin, but only a measurement is truth."""
+    returned: Bools
+    """Where it is the meter that settles, after a gap in its readings, and not the plant after a start."""
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -64,6 +67,7 @@ class Intake:
             settings, dict(zip(self.columns, tags, strict=True)), self._running.carry_on, behind
         )
         self._after_recalibration = self._running.settle + settings.steps
+        self._believed_at = np.nan
         self._switched_off: dict[int, bool] = {}
         self._switches = [
             (column, self.columns.index(tag.maintenance))
@@ -85,6 +89,7 @@ class Intake:
         fresh, suspect = self._checks.apply(cells, running)
         fresh &= ~self._formulas.spoil(cells)
         usable, settling = self._running.settling(table, phases.state)
+        returned = settling & (phases.running_for > 2 * self._running.settle) & ~np.isnan(table[:, 0])
         for event in self.events:
             if event.kind == "recalibration" and (
                 rows := self._during(event, self._after_recalibration, stamps)
@@ -96,7 +101,7 @@ class Intake:
             table,
             faults,
             measured,
-            cells.age,
+            self._age(cells, fresh),
             phases.state,
             phases.culprit,
             phases.running_for,
@@ -104,7 +109,16 @@ class Intake:
             settling,
             learnable,
             fresh,
+            returned,
         )
+
+    def _age(self, cells: GridRows, fresh: Bools) -> Floats:
+        """A frozen value or a spike is no reading, so the age counts on from the last measurement."""
+        seconds, masked = cells.stamps * (self.grid.period / 1000), disbelieved(cells.faults[:, 0])
+        read_at = np.append(self._believed_at, np.where(fresh & ~masked, seconds - cells.age, np.nan))
+        believed_at = np.fmax.accumulate(read_at)
+        self._believed_at = believed_at[-1]
+        return np.where(masked, (seconds - believed_at[1:]).round(3), cells.age)
 
     def _out_of_service(self, stamps: Ints, table: Floats) -> Iterator[tuple[int, Bools | slice]]:
         for column, switch in self._switches:
@@ -123,3 +137,9 @@ class Intake:
         if not len(stamps) or last + longer < stamps[0]:
             return None
         return slice(*stamps.searchsorted((first, last + longer + 1)))
+
+
+def disbelieved(faults: Ints) -> Bools:
+    """Mark the values that came with a good status, and were masked as frozen or as a spike."""
+    masked: Bools = (faults == Reason.FROZEN.value) | (faults == Reason.SPIKE.value)
+    return masked

@@ -1,4 +1,4 @@
-"""What the service answers, as objects. The fields are those of docs/api.md; newer ones are passed over."""
+"""The answers that the API declares and that the typed client gives. Newer fields are passed over."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -9,7 +9,7 @@ from softgauge_connectors.record import Quality, Trend
 
 
 class Answer(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
 
 
 class PathPoint(Answer):
@@ -50,19 +50,25 @@ class ForecastAnswer(Answer):
     expires_at: datetime
     value: float | None
     lower: float | None
+    """The 90 % interval of the meter's reading at `target_time`, with `upper`."""
     upper: float | None
     trend: Trend | None
     path: tuple[PathPoint, ...]
     members: dict[str, MemberShare]
     advice: AdviceAnswer | None
+    """Null whenever a loop should hold."""
     advice_withheld: str | None
     last_trusted: LastTrustedAnswer | None
     lab_corrected: float | None
+    """`value` on the laboratory's scale."""
     estimate: float | None
     skill: float | None
+    """1 minus the recent error over the last value's error."""
     measured: float | None
+    """Null where the reading was bad, frozen or a spike."""
     inputs: dict[str, float | None]
     data_age: float | None
+    """Seconds from the target's last believed reading to `issued_at`."""
     spec: tuple[float | None, float | None] | None = None
 
 
@@ -106,6 +112,7 @@ class ExplanationAnswer(Answer):
 
 class SensorAnswer(Answer):
     name: str
+    label: str | None = None
     unit: str
     model: str
     target: str
@@ -146,6 +153,16 @@ class JobAnswer(Answer):
     why: str
 
 
+class ModelChangeAnswer(Answer):
+    """What a person did to the models."""
+
+    time: datetime
+    who: str
+    action: str
+    from_version: int
+    version: int
+
+
 class ModelsAnswer(Answer):
     sensor: str
     serving: int
@@ -155,6 +172,7 @@ class ModelsAnswer(Answer):
     training: bool
     superseded: bool = False
     jobs: tuple[JobAnswer, ...]
+    changes: tuple[ModelChangeAnswer, ...] = ()
 
 
 class EventAnswer(Answer):
