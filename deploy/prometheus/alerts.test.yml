@@ -120,11 +120,8 @@ tests:
   - name: the forecast at the full horizon is held to both limits, without chatter
     interval: 1m
     input_series:
-      - { series: 'softgauge_sensor_info{sensor="ash", step="16"}', values: 1x40 }
-      - { series: 'softgauge_spec_low{sensor="ash"}', values: 10.5x40 }
-      - { series: 'softgauge_spec_high{sensor="ash"}', values: 11.3x40 }
-      - { series: 'softgauge_forecast{sensor="ash", step="1"}', values: 12x40 }
-      - { series: 'softgauge_forecast{sensor="ash", step="16"}', values: 11 12 12 11x6 12x4 11 12 11x12 10x9 }
+      - series: 'softgauge_out_of_spec_in_seconds{sensor="ash"}'
+        values: _ 480 480 stale _x6 480x4 stale 480 480 stale _x12 480x9
     alert_rule_test:
       - { eval_time: 2m, alertname: SoftgaugeForecastOutOfSpec }
       - { eval_time: 9m, alertname: SoftgaugeForecastOutOfSpec }
@@ -132,7 +129,7 @@ tests:
         alertname: SoftgaugeForecastOutOfSpec
         exp_alerts: &forecast
           - exp_labels: { sensor: ash, severity: warning }
-            exp_annotations: { summary: ash is forecast to be out of specification. }
+            exp_annotations: { summary: ash is forecast to be out of specification in 8m 0s. }
       - { eval_time: 28m, alertname: SoftgaugeForecastOutOfSpec }
       - { eval_time: 36m, alertname: SoftgaugeForecastOutOfSpec, exp_alerts: *forecast }
 

@@ -68,18 +68,13 @@ groups:
 
   - name: softgauge-limits
     rules:
-      - record: sensor:softgauge_forecast:horizon
-        expr: max without (step) (softgauge_forecast and on (instance, sensor, step) softgauge_sensor_info)
-
       - alert: SoftgaugeForecastOutOfSpec
-        expr: |
-          sensor:softgauge_forecast:horizon > softgauge_spec_high
-          or sensor:softgauge_forecast:horizon < softgauge_spec_low
+        expr: softgauge_out_of_spec_in_seconds
         for: 3m
         keep_firing_for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.sensor }} is forecast to be out of specification."
+          summary: "{{ $labels.sensor }} is forecast to be out of specification in {{ $value | humanizeDuration }}."
 
       - alert: SoftgaugeMeasuredOutOfSpec
         expr: softgauge_measured > softgauge_spec_high or softgauge_measured < softgauge_spec_low

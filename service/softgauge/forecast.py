@@ -59,7 +59,7 @@ class Forecast:
     """The target at `issued_at`, where it comes from the inputs and the laboratory and not from a meter."""
     skill: float | None = None
     measured: float | None = None
-    """The target in the row at `issued_at`, if its status and range were good."""
+    """The target in the row at `issued_at`, unless it was bad, frozen or a spike."""
     inputs: dict[str, float | None] = field(default_factory=dict)
     """The sensor's other tags in that row."""
     data_age: float | None = None

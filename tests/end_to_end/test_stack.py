@@ -84,7 +84,7 @@ def test_the_forecast_is_drawn_a_horizon_ahead_and_no_line_runs_on(site):
 def test_promtool_accepts_a_scrape_and_every_rule_evaluates(site):
     scraped = httpx.get(f"{site.url}/metrics", headers=READER).content
     subprocess.run([program("promtool"), "check", "metrics"], input=scraped, check=True)
-    wait_for(lambda: ask(site, "query", query="count(sensor:softgauge_forecast:horizon) == 2")["result"])
+    wait_for(lambda: ask(site, "query", query="count(softgauge_sensor_info) == 2")["result"])
     wait_for(
         lambda: {r["health"] for group in ask(site, "rules")["groups"] for r in group["rules"]} == {"ok"}
     )

@@ -48,9 +48,7 @@ def test_every_answer_is_as_declared(trained, readings):
 
         for path, calls in api["paths"].items():
             for call in calls.values():
-                (content,) = (
-                    call["responses"]["200"].get("content", {"": {"schema": path == "/metrics"}}).values()
-                )
+                (content,) = call["responses"]["200"]["content"].values()
                 assert content["schema"], path
         others = ("/v1/stream", "/metrics", "/v1/gauges/{name}/result")
         reads = [

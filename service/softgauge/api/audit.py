@@ -26,12 +26,15 @@ def audit(
     end: Moment | None = None,
     action: Text = None,
     subject: Text = None,
+    by_people: Annotated[bool, Query(description="Leave out what the service did by itself.")] = False,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Response:
     """Who changed what and when, newest first."""
     after, until = millis(start, service) if start else EARLIEST, millis(end, service) if end else LATEST
     with service.reader() as store:
-        entries = store.audit.entries(after, until, action=action, subject=subject, limit=limit)
+        entries = store.audit.entries(
+            after, until, action=action, subject=subject, by_people=by_people, limit=limit
+        )
     return answer({"entries": [_spelled(entry) for entry in entries]})
 
 

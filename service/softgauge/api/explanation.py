@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Response
 
+from softgauge.api.answers import ExplanationAnswer
 from softgauge.api.dependencies import SensorName, TheService, answer
 from softgauge.api.tokens import needs
 from softgauge.config import Config
@@ -17,7 +18,11 @@ from softgauge_connectors.times import iso, to_datetime
 router = APIRouter(prefix="/v1/sensors/{name}", tags=["forecasts"], dependencies=[needs("read")])
 
 
-@router.get("/explanation", responses={503: {"description": "The forecast is bad or expired: no parts"}})
+@router.get(
+    "/explanation",
+    response_model=ExplanationAnswer,
+    responses={503: {"model": ExplanationAnswer, "description": "The forecast is bad or expired: no parts"}},
+)
 async def explanation(name: SensorName, service: TheService) -> Response:
     """What each input, and the target's own past, adds to the newest forecast."""
     quality = service.publisher.current(name).quality  # which knows of an expiry

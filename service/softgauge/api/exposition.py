@@ -16,6 +16,7 @@ HELP = {
     "measured": "The target now, if it passed its checks.",
     "input": "Another of the sensor's tags now, if it passed its checks.",
     "spec_low": "The target's low specification limit.",
+    "out_of_spec_in_seconds": "How far ahead the path first leaves the specification; absent if it does not.",
     "spec_unknown": "1 while a limit follows a tag that has no good reading.",
     "spec_high": "The target's high specification limit.",
     "constraint_low": "The least that a constraint allows its tag.",

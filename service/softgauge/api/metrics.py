@@ -9,6 +9,7 @@ from itertools import chain
 from typing import get_args
 
 from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
 
 from softgauge.api.dependencies import TheService
@@ -28,7 +29,7 @@ _QUALITIES, _OUTCOMES = get_args(Quality), get_args(Outcome)
 _labels = lru_cache(maxsize=2**16)(labels)
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(service: TheService) -> Response:
     """Prometheus's text format."""
     body = await asyncio.to_thread(exposition, collect(service))
@@ -47,6 +48,7 @@ def collect(service: Service) -> Iterator[Sample]:
             parts.append(_learning(runner, record))
             if record.quality != "bad":
                 parts.append(_outlook(forecast))
+                parts.append(_excursion(forecast, runner.settings.spec))
         else:
             parts.append(_gangue(record))
     return chain.from_iterable(parts)
@@ -97,6 +99,21 @@ def _state(record: Record, forecast: Forecast, reasons: tuple[str, ...], now: in
             yield "last_trusted_input", _labels(sensor=name, input=trusted.input), trusted.value
         if forecast.advice_withheld:
             yield "advice_withheld", _labels(sensor=name, reason=forecast.advice_withheld), 1
+
+
+def _excursion(forecast: Forecast, spec: tuple[float | str, float | str] | None) -> Iterator[Sample]:
+    """When the path first leaves the specification, on the meter's scale or the laboratory's."""
+    if not spec or forecast.value is None:
+        return
+    low, high = forecast.limits(spec)
+    bias = 0 if forecast.lab_corrected is None else forecast.lab_corrected - forecast.value
+    path = forecast.path[:, 0].tolist() or [forecast.value]
+    for step, value in enumerate(path, min(forecast.steps, 1)):
+        if (low is not None and value + min(bias, 0) < low) or (
+            high is not None and value + max(bias, 0) > high
+        ):
+            yield "out_of_spec_in_seconds", _labels(sensor=forecast.sensor), step * forecast.period / 1000
+            return
 
 
 def _outlook(forecast: Forecast) -> Iterator[Sample]:

@@ -36,6 +36,7 @@ class Audit:
         *,
         action: str | tuple[str, ...] | None = None,
         subject: str | None = None,
+        by_people: bool = False,
         limit: int = 100,
     ) -> list[Entry]:
         """Give the newest entries in `(after, until]`, newest first."""
@@ -44,6 +45,7 @@ class Audit:
             name: (each,) if isinstance(each, str) else each for name, each in given if each is not None
         }
         filters = "".join(f" AND {name} IN ({','.join('?' * len(each))})" for name, each in wanted.items())
+        filters += " AND who != 'softgauge'" if by_people else ""
         rows = self._database.execute(
             f"""SELECT * FROM audit WHERE time > ? AND time <= ? {filters}
                 ORDER BY time DESC, rowid DESC LIMIT ?""",
