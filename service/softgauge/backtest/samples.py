@@ -8,7 +8,15 @@ import numpy as np
 
 from softgauge.backtest.estimates import Estimated
 from softgauge.backtest.evidence import FEWEST_BLOCKS, Gain, gain, mean
-from softgauge.backtest.verdict import HONEST_COVERAGE, MOSTLY_GOOD, Verdict, change, number, percent
+from softgauge.backtest.verdict import (
+    HONEST_COVERAGE,
+    MOSTLY_GOOD,
+    Verdict,
+    change,
+    in_units,
+    number,
+    percent,
+)
 from softgauge.engine.lab.conditions import stamps_of
 from softgauge.engine.lab.status import InputEffect
 from softgauge_connectors.times import iso
@@ -99,7 +107,7 @@ def judge_samples(scores: SampleScores) -> Verdict:
         (scores.good_share < MOSTLY_GOOD, f"{care} is often not marked good; see the reasons."),
     )
     doubt = next((headline for holds, headline in doubts if holds), None)
-    unit = " percentage points" if scores.unit == "%" else f" {scores.unit}".rstrip()
+    unit = in_units(scores.unit)
     findings = [
         f"At the samples, the estimate is off by {number(scores.mae)}{unit} on average, and the last result "
         f"by {number(scores.last_result_mae)}. Both include the laboratory's own error.",

@@ -25,11 +25,16 @@ def judge(scores: Scores) -> Verdict:
     return Verdict(trusted, headline, _findings(scores) if scores.steps[-1].published.origins else [])
 
 
-def number(value: float) -> str:
-    """Spell a figure to three digits, whatever its size."""
+def number(value: float, digits: int = 3) -> str:
+    """Spell a figure to so many digits, whatever its size."""
     if not math.isfinite(value):
         return "n/a"
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value)))) if value else 0}f}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0}f}"
+
+
+def in_units(unit: str) -> str:
+    """Give what follows a difference in this unit."""
+    return " percentage points" if unit == "%" else f" {unit}".rstrip()
 
 
 def percent(share: float) -> str:
@@ -83,7 +88,7 @@ def _answer(scores: Scores) -> tuple[bool, str]:
 
 
 def _findings(scores: Scores) -> list[str]:
-    step, unit = scores.steps[-1], " percentage points" if scores.unit == "%" else f" {scores.unit}".rstrip()
+    step, unit = scores.steps[-1], in_units(scores.unit)
     end, trends = step.published, scores.trends.values()
     called, right = sum(trend.called for trend in trends), sum(trend.right for trend in trends)
     findings = [

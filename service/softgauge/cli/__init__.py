@@ -18,6 +18,7 @@ from softgauge.cli import (
     inspecting,
     model,
     registers,
+    report,
     service,
     stored,
     study,
@@ -52,6 +53,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "registers": registers.registers,
     },
     "Keep": {
+        "report": report.report,
         "export": stored.export,
         "backup": backup.backup,
         "restore": backup.restore,
