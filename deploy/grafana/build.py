@@ -24,10 +24,10 @@ _STYLES = {
 
 def operators() -> Dashboard:
     dashboard = _dashboard("operators", "now-3h", "now+1h")
-    for name, model in (("ash", "emd-lstm"), ("underflow", "de-lstm")):
+    for name, model in (("ash", "emd-lstm|inferential"), ("underflow", "de-lstm")):
         sensor = f'sensor="${name}"'
-        dashboard.with_variable(variable(name, "sensor", f'{{model="{model}"}}', shown=True))
-        for label in ("step", "horizon", "unit"):
+        dashboard.with_variable(variable(name, "sensor", f'{{model=~"{model}"}}', shown=True))
+        for label in ("step", "horizon", "shift", "unit"):
             dashboard.with_variable(variable(f"{name}_{label}", label, f"{{{sensor}}}", shown=False))
         _add_sensor(dashboard, name, sensor)
     return dashboard
@@ -134,7 +134,7 @@ def _dashboard(readers: str, start: str, end: str) -> Dashboard:
 
 
 def _add_sensor(dashboard: Dashboard, name: str, sensor: str) -> None:
-    at_horizon, shift = f'{{{sensor}, step="${name}_step"}}', f" offset ${name}_horizon"
+    at_horizon, shift = f'{{{sensor}, step="${name}_step"}}', f" offset ${name}_shift"
     stopped = f'label_replace(softgauge_stopped{{{sensor}}} == 1, "quality", "stopped", "", "")'
     quality = f"{stopped} or on (sensor) softgauge_quality{{{sensor}}} == 1"
     good = f'label_replace(softgauge_quality{{{sensor}, quality="good"}} == 1, "reason", "none", "", "")'

@@ -232,3 +232,21 @@ tests:
         exp_alerts:
           - exp_labels: { sensor: ash, severity: warning }
             exp_annotations: { summary: A limit of ash follows a tag that has no good reading. }
+
+  - name: The laboratory finds one meter adrift, and is late for a sensor that has none
+    interval: 1m
+    input_series:
+      - { series: 'softgauge_reason{sensor="ash", reason="meter_drift", tag="clean_ash"}', values: 1x20 }
+      - { series: 'softgauge_reason{sensor="line2", reason="lab_overdue"}', values: 1x20 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: SoftgaugeLabWanting }
+      - eval_time: 5m
+        alertname: SoftgaugeMeterDrifted
+        exp_alerts:
+          - exp_labels: { sensor: ash, tag: clean_ash, severity: critical }
+            exp_annotations: { summary: "The laboratory and the meter of clean_ash disagree. Recalibrate the meter." }
+      - eval_time: 12m
+        alertname: SoftgaugeLabWanting
+        exp_alerts:
+          - exp_labels: { sensor: line2, severity: warning }
+            exp_annotations: { summary: "line2 needs a laboratory result, or its newest one confirmed or corrected." }

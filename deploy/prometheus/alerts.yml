@@ -39,6 +39,21 @@ groups:
         annotations:
           summary: "{{ $labels.tag }} and the inputs of {{ $labels.sensor }} disagree. There is no advice: take a sample."
 
+      - alert: SoftgaugeMeterDrifted
+        expr: max without (reason) (softgauge_reason{reason="meter_drift"})
+        keep_firing_for: 2h
+        labels: { severity: critical }
+        annotations:
+          summary: "The laboratory and the meter of {{ $labels.tag }} disagree. Recalibrate the meter."
+
+      - alert: SoftgaugeLabWanting
+        expr: max without (reason, tag) (softgauge_reason{reason=~"lab_overdue|lab_held"})
+        for: 10m
+        keep_firing_for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.sensor }} needs a laboratory result, or its newest one confirmed or corrected."
+
       - alert: SoftgaugeLoopHeld
         expr: |
           max without (reason, tag) (

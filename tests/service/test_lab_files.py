@@ -48,6 +48,11 @@ def hours(files):
             "utf-8",
         ),
         (
+            PLAIN + "46094.3333333333,,46094.4583333333,10.6\n46094.4166666667,,46094.5416666667,10.4",
+            "",
+            "utf-8",
+        ),
+        (
             "Daily report\n\nSampled;Sample No;Received;Reported;Clean ash (%);Moisture\n"
             "13.03.2026 08:00;S-1;13.03.2026 08:30;13.03.2026 11:00;10,6;8,2\n"
             "13.03.2026 09:00;S-2;13.03.2026 09:30;13.03.2026 11:00;;8,1\n"
@@ -123,6 +128,11 @@ def test_each_row_that_cannot_be_used_is_named_and_the_rest_are_kept(read):
         ),
         ("one,two,value\n2026-03-13 08:00,2026-03-13 09:00,10.6", "head it sampled_at"),
         ("", "no rows"),
+        (
+            "Date,Time,Value\n"
+            + "".join(f"2026-03-{d},{h}:00,10.{d}\n" for d in (13, 14) for h in (10, 18, "02")),
+            "--day-starts 10:00",
+        ),
     ],
 )
 def test_a_file_that_leaves_a_doubt_is_refused_with_the_cause(read, text, message):
@@ -167,3 +177,17 @@ def test_a_backtest_is_scored_at_the_samples_and_agrees_with_stepping(tmp_path):
         for each in lab[lab["reported_at"] == time].itertuples():
             sensor.add_lab_result(each.sampled_at, each.value)
         assert sensor.step(time, row.to_dict()).estimate == pytest.approx(now[time], abs=1e-4)
+
+
+@pytest.mark.full
+def test_a_backtest_shows_a_drifted_meter_and_scores_nothing_against_it(tmp_path):
+    (history, lab), meter = frames(), washery(6)[0]["clean_ash"].value
+    history["clean_ash"] = meter + 0.6 * (history.index >= "2026-03-05T00:00Z")
+    text = config_text('horizon = "16min"\nfine_tune_every = "2d"\nnetwork = { epochs = 2 }', "emd-lstm")
+    result = softgauge.run_backtest(
+        Config.model_validate(tomllib.loads(text)), history, "2026-03-04", lab=lab
+    )
+    assert "adrift" in result.summary()
+    assert result.scores["sensors"]["ash"]["over_last_value"]["value"] > 0
+    result.write(tmp_path)
+    assert "The laboratory and the meter" in (tmp_path / "report.html").read_text("utf-8")

@@ -12,6 +12,7 @@ from softgauge_connectors.history.files.table import Batch, Mask, Table, as_text
 from softgauge_connectors.history.options import Options
 from softgauge_connectors.history.patterns import Kind, kind_of
 from softgauge_connectors.history.report import ImportReport, quote
+from softgauge_connectors.history.times.clocks import check_order
 from softgauge_connectors.history.times.sample import take_sample
 from softgauge_connectors.history.times.stamps import NO_TIME
 from softgauge_connectors.history.values.numbers import NO_READING, ON, NumberReader
@@ -67,14 +68,18 @@ class LabTable:
         """Give each result of the first of these series that is here, or why its row cannot be used."""
         if (found := self.columns.find(wanted, unnamed)) is None:
             return
-        (column, chosen, labels), body = found, self._body
+        (name, column, chosen, labels), body = found, self._body
         cells = body.column(column)
         reader = NumberReader(self._table, self._options, lambda: iter([as_text(cells)]), ImportReport())
         values, written = reader.read(cells, body.lines), as_text(cells).to_pylist()
         # In a column for each analysis, a blank is a sample that was not analysed for this one.
         others = [c for c in self.columns.names if c not in self.columns.texts]
         chosen = chosen & ((values != NO_READING) | (len(others) == 1))
-        self.columns.require_one_series(chosen, labels, values, wanted[0])
+        self.columns.require_one_series(chosen, labels, values, name)
+        sampled = self._times["sampled_at"]
+        if (timed := chosen & (sampled.time != NO_TIME)).sum() > 2 and not self._options.trust_times:
+            arrays = sampled.clock[timed], sampled.time[timed], values[timed], body.lines[timed]
+            check_order(self._table, *arrays, strays=True)
         for row in np.flatnonzero(chosen).tolist():
             place = self._table.at(body.lines[row])
             start, end, reported = (

@@ -46,22 +46,28 @@ class Columns:
     names: dict[int, str]
     texts: dict[int, list[str]]
 
-    def find(self, wanted: Sequence[str], unnamed: bool) -> tuple[int, Mask, set[int]] | None:
-        """Give the column and the rows of the first of these series that is here, and the columns that chose
+    def find(self, wanted: Sequence[str], unnamed: bool) -> tuple[str, int, Mask, set[int]] | None:
+        """Give the first of these series that is here: its name, column and rows, and the columns that chose
         those rows. With `unnamed`, a lone column headed `value` will do."""
         numbers = {plain(name): c for c, name in self.names.items() if c not in self.texts}
         generic = next((c for name, c in numbers.items() if is_generic(name)), None)
         cells = {c: np.array([plain(cell) for cell in column]) for c, column in self.texts.items()}
-        for parts in (each for name in wanted for each in ([plain(name)], [*map(plain, name.split("."))])):
+        spellings = [(name, parts) for name in wanted for parts in ([name], name.split("."))]
+        for name, written in spellings:
+            parts = [*map(plain, written)]
             column = numbers[parts.pop()] if parts[-1] in numbers else generic
             chosen = [next((c for c in cells if part in cells[c]), None) for part in parts]
             if column is not None and None not in chosen:
                 rows = np.all(
                     [cells[c] == part for c, part in zip(chosen, parts, strict=True) if c is not None], 0
                 )
-                return column, rows, {c for c in chosen if c is not None}
+                return name, column, rows, {c for c in chosen if c is not None}
         labelled = any(_LABEL.fullmatch(plain(self.names[c])) and any(self.texts[c]) for c in cells)
-        return (generic, np.array(True), set()) if unnamed and generic is not None and not labelled else None
+        return (
+            (self.names[generic], generic, np.array(True), set())
+            if unnamed and generic is not None and not labelled
+            else None
+        )
 
     def require_one_series(
         self, rows: Mask, chosen: set[int], values: NDArray[np.float64], name: str

@@ -33,6 +33,8 @@ class SampleTimes:
     """One column of times for each row: in UTC, or `NO_TIME`."""
 
     time: Times
+    clock: Times
+    """As they are written."""
     cells: list[str]
 
 
@@ -71,7 +73,7 @@ def read_times(
         placed = pd.DatetimeIndex(clock[local].view("datetime64[ms]"))
         placed = placed.tz_localize(find_zone(options.timezone or "UTC"), ambiguous="NaT", nonexistent="NaT")
         time[local] = placed.tz_convert(None).to_numpy("datetime64[ms]").view(np.int64)
-        read[role] = SampleTimes(time, as_text(column.cells(body)).to_pylist())
+        read[role] = SampleTimes(time, clock, as_text(column.cells(body)).to_pylist())
     return read
 
 

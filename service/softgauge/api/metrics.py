@@ -63,6 +63,7 @@ def _settings(runner: SensorRunner, unit: str, forecast: Forecast) -> Iterator[S
         unit=unit,
         step=settings.steps,
         horizon=format_duration(settings.horizon).replace("min", "m"),  # as PromQL spells it
+        shift=f"{max(settings.horizon, 1)}ms",  # which allows no offset of 0
     )
     yield "sensor_info", about, 1
     yield "period_seconds", sensor, settings.period / 1000

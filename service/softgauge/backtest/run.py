@@ -18,6 +18,7 @@ from softgauge.engine.replay import replay, trained_before
 from softgauge.engine.sensor import Sensor
 from softgauge.engine.status import SensorStatus
 from softgauge.engine.training.registry import JobRecord
+from softgauge.reasons import Reason
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
 from softgauge_models.arrays import Bools, Floats, Ints
@@ -149,10 +150,12 @@ def _arrays(batch: ForecastBatch, sensor: Sensor, first: Predictor, members: int
             estimates.paths[used, 1:], 2, 0
         )
         part["trend"][used] = estimates.trend[used]
+    drift = Reason.METER_DRIFT.format(settings.target)  # such a meter is no truth
+    sound = block.fresh & [drift not in reasons for _, reasons in batch.qualities]
     return part | {
         "times": block.stamps * settings.period,
         "table": block.table[:, : len(settings.row_tags)],
-        "truths": np.where(block.fresh, block.measured, np.nan),
+        "truths": np.where(sound, block.measured, np.nan),
         "learnable": block.learnable,
         "quality": quality,
         "versions": np.full(len(block), batch.model_version),

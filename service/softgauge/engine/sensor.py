@@ -263,11 +263,14 @@ class Sensor:
 
     def check_lab_result(self, result: LabResult, *, correction: bool = False) -> LabResult:
         """Refuse a result that a person has given, or give it as it is to be stored and then added."""
+        self._laboratory.begin(self._buffer.rows)
         return self._laboratory.check(result, correction=correction)
 
     def add_lab_results(self, events: Sequence[LabResult]) -> None:
         """Take results, corrections and withdrawals. Each counts from the first row by which it is known."""
-        self._laboratory.add(events)
+        if events:
+            self._laboratory.begin(self._buffer.rows)
+            self._laboratory.add(events)
 
     def lab_results(self, start: int = EARLIEST, most: int | None = None) -> list[ResultStatus]:
         """Describe the results that stand and end from `start` on, or the newest `most` of them."""

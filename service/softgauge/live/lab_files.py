@@ -58,12 +58,17 @@ def read_lab_files(
     """Read the results for these sensors. Samples after `until` are in the future."""
     files = LabFiles()
     for path in paths:
-        kept = options_for(path, config.history, config.plant.timezone, options)
-        own = replace(
-            options, timezone=kept.timezone, dates=kept.dates
-        )  # the rest is for a historian's layout
+        own = _options(config, path, options)
         read_lab_tables(config, names, str(path), open_tables(path, own), own, until, files)
     return files
+
+
+def _options(config: Config, path: Path, given: Options) -> Options:
+    """A historian's layout is not a laboratory's. Only a table for certain files may mend their dates."""
+    kept = options_for(path, config.history, config.plant.timezone, given)
+    own = options_for(path, [each for each in config.history if each.files != "*"], "UTC", given)
+    mends = {name: getattr(own, name) for name in ("day_starts", "swapped_dates", "trust_times")}
+    return replace(given, timezone=kept.timezone, dates=kept.dates, **mends)
 
 
 def read_lab_tables(

@@ -94,8 +94,13 @@ def _swap(clock: Times) -> Times:
     return np.where(day < 12, swapped * DAY + clock % DAY, clock)
 
 
-def check_order(table: Table, clock: Times, time: Times, value: NDArray[Any], lines: NDArray[Any]) -> None:
-    """Let through readings that are repeated, rows that fit in where they belong, and rows in no order."""
+def check_order(
+    table: Table, clock: Times, time: Times, value: NDArray[Any], lines: NDArray[Any], *, strays: bool = False
+) -> None:
+    """Let through readings that are repeated, rows that fit in where they belong, and rows in no order.
+
+    With `strays`, single rows may stand anywhere, and only a habit of misdating is refused.
+    """
 
     def refuse(steps: Mask, cause: str) -> None:
         if steps.any():
@@ -108,11 +113,13 @@ def check_order(table: Table, clock: Times, time: Times, value: NDArray[Any], li
     night = back & ~new_date & (steps <= -DAY / 3)
     if back.sum() > max(len(steps) / 3, 2) and night.sum() < 0.75 * back.sum():
         return
-    if night.any():
+    if night.sum() >= (max(2, 0.75 * back.sum()) if strays else 1):
         hours = clock[1:] % DAY
         start = min(hours[new_date & (hours > hours[night].max())], default=clock[0] % DAY)
         option = f"--day-starts {start // 3_600_000:02}:{start // 60_000 % 60:02}"
         refuse(night, f"the hour goes back under one date; if the night is under the old date give {option}")
+    if strays:
+        return
     usual = np.quantile(abs(steps), 0.25, method="lower")
     refuse(abs(steps) > max(100 * usual, 300 * DAY), "the time leaps by a year or so; mend the date")
     ordered, rows = np.unique(time, return_index=True)

@@ -43,11 +43,18 @@ class Laboratory:
         """A heap of the samples whose conditions are not settled, by the last row that each needs."""
         self._events: Sequence[MaintenanceEvent] = ()
         self._first_stamp: int | None = None
+        self._in_use = settings.inferential or bool(settings.control and settings.control.ride_through)
         self._arrived: list[Span] = []
         self._last_known: dict[Span, int] = {}
         self._judge()
 
     # What it is told
+
+    def begin(self, rows: BufferedRows) -> None:
+        """Start to keep rows, from those of the meter's buffer. Many sensors never get a result."""
+        if not self._in_use:
+            self._in_use = True
+            self._keep(rows)
 
     def add(self, events: Sequence[LabResult]) -> None:
         for event in events:
@@ -59,14 +66,10 @@ class Laboratory:
         self._events, self._changed = events, True
 
     def keep(self, block: CheckedRows) -> None:
-        """Take rows that have closed, in pieces that cannot push an open sample's rows out."""
-        rows = BufferedRows(block.stamps, block.table, block.learnable, block.state >= PAUSED, block.fresh)
-        if self._first_stamp is None and len(rows):
-            self._first_stamp = int(rows.stamps[0])
-        for start in range(0, len(rows), MEMORY // 4):
-            self.rows.append(rows[start : start + MEMORY // 4])
-            while self._open and self._open[0][0] <= self.rows.rows.stamps[-1]:
-                self._take_conditions(heapq.heappop(self._open)[1])
+        if self._in_use:
+            self._keep(
+                BufferedRows(block.stamps, block.table, block.learnable, block.state >= PAUSED, block.fresh)
+            )
 
     def settle(self, stamp: int) -> int:
         """Take up what is known by the row `stamp`, and give the next row before which to call again."""
@@ -189,6 +192,15 @@ class Laboratory:
 
     def _of_target(self, kind: str) -> list[MaintenanceEvent]:
         return [each for each in self._events if (each.kind, each.subject) == (kind, self._settings.target)]
+
+    def _keep(self, rows: BufferedRows) -> None:
+        """Take rows in pieces that cannot push an open sample's rows out."""
+        if self._first_stamp is None and len(rows):
+            self._first_stamp = int(rows.stamps[0])
+        for start in range(0, len(rows), MEMORY // 4):
+            self.rows.append(rows[start : start + MEMORY // 4])
+            while self._open and self._open[0][0] <= self.rows.rows.stamps[-1]:
+                self._take_conditions(heapq.heappop(self._open)[1])
 
     def _unsettled(self, stamp: int) -> int:
         return max(self._open[0][0], stamp) + 1 if self._open else OPEN
