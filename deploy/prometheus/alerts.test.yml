@@ -236,9 +236,10 @@ tests:
   - name: The laboratory finds one meter adrift, and is late for a sensor that has none
     interval: 1m
     input_series:
-      - { series: 'softgauge_reason{sensor="ash", reason="meter_drift", tag="clean_ash"}', values: 1x20 }
+      - { series: 'softgauge_reason{sensor="ash", reason="meter_drift", tag="clean_ash"}', values: _x3 1x20 }
       - { series: 'softgauge_reason{sensor="line2", reason="lab_overdue"}', values: 1x20 }
     alert_rule_test:
+      - { eval_time: 1m, alertname: SoftgaugeMeterDrifted }
       - { eval_time: 5m, alertname: SoftgaugeLabWanting }
       - eval_time: 5m
         alertname: SoftgaugeMeterDrifted
