@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.simple_forecasts import levels
 
-FOLDS = 8
+FOLDS = 24
 LAGS = (0, 1, 2, 4, 6, 9, 12, 16, 20, 26, 34, 48, 72, 128)
 """Edges of the spans, in rows before the origin, over which a signal is averaged."""
 OWN_LAGS = (*LAGS[:-1], *range(88, 320, 16))
 """The target is seen further back, so that a delayed copy of it adds nothing."""
-WORTH = 0.002
+WORTH = 0.0015
 """The share of the error that an input must save. It must also help in most stretches."""
 MOST_INPUTS = 10
-_RIDGE = 0.003
+_RIDGE = 0.03
 _TWINS = 0.995
 """Two signals that correlate so well are taken for one."""
 
@@ -30,15 +30,19 @@ Features = NDArray[np.float32]
 
 
 class Trial:
-    def __init__(self, rows: Floats, origins: Ints) -> None:
-        """`rows` has the target, and then the candidates. The target is known at each of the `origins`."""
+    def __init__(self, rows: Floats, origins: Ints, days: Floats) -> None:
+        """`rows` has the target, and then the candidates. The target is known at each of the `origins`, whose
+        times are `days`."""
         self.levels = levels(rows[:, 0])[origins]
         """The target's smoothers at each origin."""
         last = self.levels[:, :1]
         own = np.hstack(
             [_describe(rows[:, 0], origins, OWN_LAGS)[:, :-1], _scaled(self.levels[:, 1:] - last)]
         )
-        self._own = np.hstack([own, np.ones_like(own[:, :1])])
+        angles = 2 * np.pi * days[:, None] * np.arange(1, 5)
+        # Under two days, the time of day would only tell the stretches apart.
+        daily = np.hstack([np.sin(angles), np.cos(angles)]) * (np.ptp(days) > 2)
+        self._own = np.hstack([own, daily, np.ones((len(days), 1))], dtype=np.float32)
         self._inputs = [_describe(signal, origins, LAGS) for signal in rows.T[1:]]
         self._signals = np.array([each[:, -1] - each[:, -1].mean() for each in self._inputs])
 
@@ -57,19 +61,17 @@ class Trial:
             helpful = [k for k, each in saved.items() if each.sum() > WORTH and (each > 0).sum() > FOLDS / 2]
             if not helpful:
                 break
-            chosen.append(self._original(max(helpful, key=lambda k: saved[k].sum()), sorted(left)))
+            twins = self._twins(max(helpful, key=lambda k: saved[k].sum()), sorted(left))
+            noise = [np.abs(np.diff(self._signals[k])).mean() for k in twins]
+            # Of a signal and its copies take the first, unless another is clearly less noisy.
+            chosen.append(next(k for k, each in zip(twins, noise, strict=True) if each <= 1.01 * min(noise)))
             # What only hurts beside the first few is not tried again.
-            left = {k for k in left - {chosen[-1]} if len(chosen) < 3 or saved[k].sum() > -WORTH / 2}
+            left = {k for k in left - set(twins) if len(chosen) < 3 or saved[k].sum() > -WORTH}
         return chosen
 
-    def _original(self, best: int, others: Sequence[int]) -> int:
-        """Of a signal and its copies take the first, unless another is clearly less noisy."""
-        signals = self._signals
-        twins = [
-            k for k in others if k == best or abs(signals[k] @ signals[best]) > _TWINS * signals.shape[1]
-        ]
-        noise = [np.abs(np.diff(signals[k])).mean() for k in twins]
-        return next(k for k, each in zip(twins, noise, strict=True) if each <= 1.01 * min(noise))
+    def _twins(self, best: int, others: Sequence[int]) -> list[int]:
+        alike = np.abs(self._signals @ self._signals[best]) > _TWINS * self._signals.shape[1]
+        return [k for k in others if k == best or alike[k]]
 
     def _features(self, inputs: Sequence[int]) -> Features:
         return np.hstack([self._own, *(self._inputs[k] for k in inputs)])
@@ -111,8 +113,9 @@ class _Fit:
 
 
 def _saved(before: Floats, after: Floats) -> Floats:
-    """Give each stretch's part of the share that is saved, as a mean over the steps."""
-    saved: Floats = ((before - after) / np.maximum(before.sum(axis=0), 1e-300)).mean(axis=1)
+    """Give each stretch's part of the share that is saved, as a mean over the steps. No one upset decides."""
+    parts = ((before - after) / np.maximum(before.sum(axis=0), 1e-300)).mean(axis=1)
+    saved: Floats = np.clip(parts, *np.quantile(parts, [0.1, 0.9]))
     return saved
 
 

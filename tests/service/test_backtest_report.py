@@ -15,10 +15,14 @@ from softgauge.backtest.result import BacktestResult
 from softgauge.backtest.run import Backtest
 from softgauge.backtest.scores import score
 from softgauge.backtest.verdict import judge
+from softgauge.config import load_config
 from softgauge.config.sensor import SensorSettings
+from softgauge.engine.replay import trained_before
 from softgauge.engine.training.registry import JobRecord
+from softgauge_connectors.errors import InputError
 from tests.models.ensemble_runs import futures
 from tests.models.lagged_plant import lagged_plant
+from tests.service.harness import START, timed, washery, write_config
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -197,3 +201,9 @@ def test_each_forecast_is_written_with_its_truth_target_time_and_reasons(tmp_pat
     assert table["truth"][:STEPS].tolist() == pytest.approx(result.truths[1 : STEPS + 1], abs=1e-4)
     assert table["truth"][-STEPS:].isna().all()
     assert table["reasons"].value_counts().to_dict() == {"stale:a,b": 10 * STEPS}
+
+
+def test_a_dead_meter_is_called_frozen(tmp_path):
+    values = washery(1440) | {"clean_ash": np.full(1440, 10.0)}
+    with pytest.raises(InputError, match="clean_ash is frozen"):
+        trained_before(load_config(write_config(tmp_path)), "ash", timed(values), START + 1300 * MINUTE)

@@ -20,7 +20,7 @@ from softgauge.engine.intake.whole import check_whole, why_unfit
 from softgauge.engine.training.jobs import rows_needed
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Series
-from softgauge_connectors.times import format_duration
+from softgauge_connectors.times import DAY, format_duration
 from softgauge_models.arrays import Floats, Ints
 from softgauge_models.input_trial import Trial
 from softgauge_models.simple_forecasts import best_simple
@@ -62,7 +62,7 @@ class _Rows:
         span = slice(max(origins[0] - 1000, 0), origins[-1] + 1)
         table = np.array([self.block.table[span, 0], *(self._means(tag, span) for tag in tags)]).T
         table[self.block.state[span] == STOPPED] = np.nan
-        return Trial(table, origins - span.start)
+        return Trial(table, origins - span.start, self.times[origins] / DAY)
 
     def truths(self, times: Ints, leads: Sequence[int], until: int) -> Floats:
         """Give the measurement that came each of `leads` after each of `times`."""

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 from softgauge.commissioning.draft import Draft, DraftTag, write_config
 from softgauge.config import load_config
@@ -111,3 +112,48 @@ def test_a_server_gives_nodes_units_and_ranges(export):
         assert (target.node, target.unit, target.range) == ("nsu=urn:plant;s=Clean ash (%)", "%", (4, 20))
         assert config.tags["DI_501_PV"].node == "nsu=urn:plant;s=DI-501.PV"
         assert config.sources["dcs"].url == dcs.url
+
+
+def lagging(rows=3000, lead=4):
+    """`y` follows `lever`. The others are noise, a copy of the lever, and an echo of `y`."""
+    random = np.random.default_rng(0)
+    lever, idle = lfilter([1], [1, -0.95], random.normal(size=(2, rows + lead)))
+    y = 50 + lever[:rows] + 0.2 * random.normal(size=rows)
+    copy = 2 * lever[lead:] + 0.2 * random.normal(size=rows)
+    return {"y": y, "copy": copy, "echo": np.roll(y, 30), "idle": idle[:rows], "lever": lever[lead:]}
+
+
+def test_the_trial_finds_the_lever_its_lead_and_the_period(export):
+    save_export(export, lagging(), step="6min")
+    said = init(export, "--target", "y")
+    sensor = load_config(export.with_name("plant.toml")).sensors["y"]
+    assert (sensor.inputs, sensor.period, sensor.horizon) == (("lever",), 6 * MINUTE, 24 * MINUTE)
+    assert re.search(r"y can be foreseen up to .*\n  lever saves \d\d\.\d % of the error", said)
+
+
+def test_quick_readings_keep_a_short_period_only_if_it_helps(export):
+    save_export(export, lagging(30_000, 6), step="10s")
+    init(export, "--target", "y", "--out", "quick.toml")
+    random = np.random.default_rng(1)
+    save_export(export, {"y": 50 + random.normal(size=30_000)}, step="10s")
+    init(export, "--target", "y", "--horizon", "4min", "--out", "slow.toml")
+    quick, slow = (load_config(export.with_name(name)).sensors["y"] for name in ("quick.toml", "slow.toml"))
+    assert (quick.period, quick.horizon) == (10_000, MINUTE)
+    assert slow.period == MINUTE
+
+
+def test_each_target_gets_a_sensor_and_noise_is_called_unforeseeable(export):
+    save_export(export, lagging())
+    said = init(export, "--target", "y", "--target", "idle")
+    sensors = load_config(export.with_name("plant.toml")).sensors
+    assert (sensors["y"].inputs, sensors["idle"].inputs) == (("lever",), ())
+    assert "At no horizon was idle foreseen" in said
+
+
+def test_a_dead_target_is_called_frozen_and_a_short_history_is_told_what_it_lacks(export):
+    with pytest.raises(InputError, match="Spare is frozen"):
+        init(export, "--target", "Spare")
+    save_export(export, lagging(700))
+    said = init(export, "--target", "y")
+    assert re.search(r"A backtest needs about 1\d hours more", said)
+    assert "softgauge backtest" not in said
