@@ -64,7 +64,7 @@ class Trial:
             twins = self._twins(max(helpful, key=lambda k: saved[k].sum()), sorted(left))
             noise = [np.abs(np.diff(self._signals[k])).mean() for k in twins]
             # Of a signal and its copies take the first, unless another is clearly less noisy.
-            chosen.append(next(k for k, each in zip(twins, noise, strict=True) if each <= 1.01 * min(noise)))
+            chosen.append(next(k for k, each in zip(twins, noise, strict=True) if each <= 1.001 * min(noise)))
             # What only hurts beside the first few is not tried again.
             left = {k for k in left - set(twins) if len(chosen) < 3 or saved[k].sum() > -WORTH}
         return chosen
