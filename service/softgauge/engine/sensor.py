@@ -410,7 +410,8 @@ class Sensor:
             rows = replace(
                 rows, learnable=np.append(rows.learnable[:-count], block.learnable & ~findings.doubted)
             )
-        predicted, missing = forecaster.advance(rows, count, network), forecaster.input_missing(rows, count)
+        predicted = findings.widened(forecaster.advance(rows, count, network))
+        missing = forecaster.input_missing(rows, count)
         qualities = self._rules.judge(
             block, predicted, missing, network is not None, findings, self._watch.witness.relies_on
         )

@@ -1,11 +1,15 @@
 """Inputs that have leapt further than they ever had, until the meter bears them out or fails to."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from softgauge.engine.trust.witness import Leap, Witness
 from softgauge_models.arrays import Floats
 from softgauge_models.consistency.reference import SMOOTHING
+
+UNSURE, FADING = 0.25, 4
+"""After a leap the interval is wider by this share of its effect, since every model is extrapolating. That
+fades over this many times the wait for the meter."""
 
 
 class _Trial(NamedTuple):
@@ -25,6 +29,8 @@ class Leaps:
         self._witness = witness
         self.waiting: dict[str, _Trial] = {}
         """By the witness's key for the input."""
+        self._newest = [0.0, 0.0, 1.0]
+        """The last leap's stamp, the widening that it brought, and the rows in which that fades."""
 
     def note(self, leap: Leap, stamp: int, row: Floats, residual: float) -> None:
         """Begin a trial, or begin it again if the input has gone on leaping."""
@@ -36,6 +42,12 @@ class Leaps:
         self.waiting[leap.key] = _Trial(
             stamp + leap.wait, size, leap.effect * size / leap.size, residual, before
         )
+        self._newest = [stamp, UNSURE * abs(self.waiting[leap.key].effect), FADING * leap.wait]
+
+    def widening(self, stamp: int) -> float:
+        """Give what to add to each side of the interval."""
+        since, size, rows = self._newest
+        return size * math.exp(-abs(stamp - since) / rows)
 
     def any_false(self, stamp: int, row: Floats, residual: float) -> bool:
         """End the trials that are due. A leap is false if the meter has shown under half of it."""
@@ -52,5 +64,9 @@ class Leaps:
                     self._witness.allow(key, trial.size)
         return false
 
-    def restore(self, saved: dict[str, list[float]]) -> None:
-        self.waiting = {key: _Trial(*numbers) for key, numbers in saved.items()}
+    def stored(self) -> dict[str, Any]:
+        return {"waiting": self.waiting, "newest": self._newest}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.waiting = {key: _Trial(*numbers) for key, numbers in saved["waiting"].items()}
+        self._newest = saved["newest"]

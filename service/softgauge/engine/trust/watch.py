@@ -9,7 +9,7 @@ import json
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from softgauge.reasons import Reason
 from softgauge_connectors.times import DAY, iso
 from softgauge_models.arrays import Bools, Floats
 from softgauge_models.consistency.reference import SMOOTHING
+from softgauge_models.ensemble import EnsembleForecast
 from softgauge_models.state import State
 
 AGREED, AGREED_ROWS = 0.5, 30
@@ -69,10 +70,23 @@ class Findings:
     ahead: Floats
     """What the inputs alone expect at the advice's aim; NaN where they cannot say."""
     allowance: Floats
+    widening: Floats
 
     @classmethod
     def blank(cls, count: int) -> "Findings":
-        return cls([()] * count, [None] * count, np.zeros(count, np.bool_), *np.full((2, count), np.nan))
+        return cls(
+            [()] * count,
+            [None] * count,
+            np.zeros(count, np.bool_),
+            *np.full((2, count), np.nan),
+            np.zeros(count),
+        )
+
+    def widened(self, predicted: EnsembleForecast) -> EnsembleForecast:
+        if not self.widening.any():
+            return predicted
+        more = self.widening[:, None]
+        return replace(predicted, lower=predicted.lower - more, upper=predicted.upper + more)
 
 
 class Watch:
@@ -165,7 +179,7 @@ class Watch:
         doubt = self.doubt
         saved = {
             "witness": self.witness.stored(),
-            "leaps": self._leaps.waiting,
+            "leaps": self._leaps.stored(),
             "answers": self._answers.stored(),
             "doubt": doubt and (doubt.reason.value, doubt.since, doubt.trusted_at, doubt.trusted_input),
             "residuals": [*self._residuals],
@@ -304,6 +318,7 @@ class Watch:
 
     def _write(self, findings: Findings, row: int, ahead: float, allowance: float) -> None:
         findings.ahead[row], findings.allowance[row] = ahead, allowance
+        findings.widening[row] = self._leaps.widening(self._stamp)
         doubt, control = self.doubt, self._settings.control
         reasons = [doubt.reason.format(self._settings.target)] if doubt else []
         reasons += [
