@@ -74,13 +74,8 @@ class Findings:
 
     @classmethod
     def blank(cls, count: int) -> "Findings":
-        return cls(
-            [()] * count,
-            [None] * count,
-            np.zeros(count, np.bool_),
-            *np.full((2, count), np.nan),
-            np.zeros(count),
-        )
+        ahead, allowance = np.full((2, count), np.nan)
+        return cls([()] * count, [None] * count, np.zeros(count, np.bool_), ahead, allowance, np.zeros(count))
 
     def widened(self, predicted: EnsembleForecast) -> EnsembleForecast:
         if not self.widening.any():
