@@ -30,15 +30,20 @@ class Run:
         self.horizon, self.ensemble = horizon, Ensemble(horizon, inputs, "network", **options)
         self.rows = np.full((self.ensemble.lookback - 1, 1 + inputs), np.nan)
 
-    def feed(self, rows, network=None, effect=None, learnable=None, block=None):
-        network, stamps = None if network is None else Scripted(network), np.arange(len(rows))
+    def feed(self, rows, network=None, effect=None, learnable=None, block=None, measured=None, first=0):
+        network, stamps = None if network is None else Scripted(network), first + np.arange(len(rows))
+        measured = np.ones(len(rows), bool) if measured is None else measured
         learnable = np.isfinite(rows[:, 0]) if learnable is None else learnable
         block, parts = block or len(rows), []
         for start in range(0, len(rows), block):
             new = slice(start, start + block)
             self.rows = np.r_[self.rows[1 - self.ensemble.lookback :], rows[new]]
             known = None if effect is None else effect[new]
-            parts.append(self.ensemble.advance(self.rows, learnable[new], stamps[new], network, effect=known))
+            parts.append(
+                self.ensemble.advance(
+                    self.rows, learnable[new], stamps[new], network, effect=known, measured=measured[new]
+                )
+            )
         return EnsembleForecast.join(parts)
 
 

@@ -205,3 +205,18 @@ def test_a_lasting_loss_to_the_last_value_is_failing():
     failing = Run(2, blend=False).feed(ROWS[:600], biased).failing
     assert not failing[:200].any()
     assert failing[300:].all()
+
+
+def test_a_meter_that_is_read_every_fifth_row_teaches_every_step_and_only_by_its_readings():
+    measured = np.arange(len(ROWS)) % 5 == 0
+    held = ROWS.copy()
+    held[:, 0] = ROWS[::5, 0].repeat(5)
+    outlook, truth = outlook_of(held, measured=measured), np.where(measured, ROWS[:, 0], np.nan)
+    late = slice(TAUGHT, None)
+    assert error(outlook.value, truth, late) < 0.65 * error(outlook.members[:, LAST_VALUE], truth, late)
+    assert np.abs(coverage(outlook, truth, late) - 0.9).max() < 0.04
+
+
+def test_a_feature_that_helps_is_shrunk_less_than_one_that_does_not(taught):
+    slow = taught.ensemble.roster.members["linear-slow"]
+    assert slow.variances[slow.signals == 1].mean() > 10 * slow.variances[slow.signals == 2].mean()

@@ -9,10 +9,9 @@ import pytest
 import torch
 
 from softgauge_models.networks.fine_tuning import candidates, gate
-from softgauge_models.networks.fine_tuning.gains import restate
-from softgauge_models.networks.network import GainChange, Network
 from softgauge_models.networks.samples import Framing, in_validation_set
 from softgauge_models.networks.settings import NetworkSettings
+from softgauge_models.networks.shortcut import DAMPING
 from softgauge_models.networks.training import train
 from tests.models.hours import GARBAGE, hourly, spoil
 from tests.models.lagged_plant import DEAD_TIME, history_of, lagged_plant, mean_error
@@ -23,8 +22,8 @@ SLOW = pytest.mark.full
 
 
 @cache
-def learned(kind="emd-lstm", seed=1, epochs=20):
-    return train(kind, NetworkSettings(epochs=epochs), lagged_plant(TRAINED, seed), DEAD_TIME, seed=0)
+def learned(kind="emd-lstm", rows=TRAINED):
+    return train(kind, NetworkSettings(epochs=8), lagged_plant(TRAINED, 1)[:rows], DEAD_TIME, seed=0)
 
 
 def once(serving, history, previous=None, promoted_at=None, seed=0):
@@ -39,12 +38,12 @@ def after(serving, history, hours):
 def biased(network, by):
     module = copy.deepcopy(network.module)
     with torch.no_grad():
-        module.head.bias += by / network.framing.scales[0]
+        module.lstm.head.bias += by / network.framing.scales[0] / module.errors / DAMPING
     return replace(network, module=module)
 
 
-def test_a_half_trained_network_is_improved_by_a_job_that_repeats_and_changes_nothing():
-    weak, history, unseen = learned(epochs=1), lagged_plant(LENGTH, 1), lagged_plant(1300, 9)
+def test_a_network_from_a_short_history_is_improved_by_a_job_that_repeats_and_changes_nothing():
+    weak, history, unseen = learned(rows=300), lagged_plant(LENGTH, 1), lagged_plant(1300, 9)
     before = weak.to_bytes()
     verdict = once(weak, history)
     assert verdict.outcome == "promoted"
@@ -57,10 +56,10 @@ def test_a_copy_learns_from_neither_the_validation_set_nor_the_hold_out(monkeypa
     history, serving = lagged_plant(LENGTH, 1), learned()
     examples, lessons = Framing.examples, []
 
-    def watched(framing, rows, origins, truths, teaching=None):
+    def watched(framing, shown, origins, teaching=None):
         if teaching:
-            lessons.append(np.union1d(origins, np.flatnonzero(truths)))
-        return examples(framing, rows, origins, truths, teaching)
+            lessons.append(np.union1d(origins, np.flatnonzero(shown.truths)))
+        return examples(framing, shown, origins, teaching)
 
     monkeypatch.setattr(Framing, "examples", watched)
     for rolled in (history[:-100], history[77:]):
@@ -103,27 +102,19 @@ def test_an_input_that_was_dead_in_training_is_taken_up_once_it_moves():
     assert mean_error(serving, unseen) < 0.9 * mean_error(blind, unseen)
 
 
-def test_restating_scales_old_moves_and_joins_them_to_the_new_ones():
-    history = history_of(np.array([[1, 2.0], [1, np.nan], [1, 6], [1, 7], [1, 9]]), 100)
-    rows = restate(history, (GainChange(103, (2.0,)),))
-    np.testing.assert_array_equal(rows, [[1, 4], [1, np.nan], [1, 6], [1, 7], [1, 9]])
+def test_a_successor_takes_over_only_if_it_passes_the_gate():
+    history, serving, shown = lagged_plant(LENGTH, 1), learned(rows=300), []
 
+    def offered(network):
+        def successor(sound):
+            shown.append(np.flatnonzero(sound.learnable).max())
+            return network
 
-@SLOW
-@pytest.mark.parametrize("gain", [0.4, 2.0])
-@pytest.mark.parametrize("kind", ["emd-lstm", "de-lstm"])
-def test_six_hours_after_a_change_of_gain_the_first_four_plants_have_lost_half_the_added_error(kind, gain):
-    """A plant whose input hardly moves in those hours cannot recover in them, so the plants are pooled."""
-    changed, usual, raised, left = lagged_plant(1300, 9, gain), 0, 0, 0
-    for seed in range(1, 5):
-        history = lagged_plant(LENGTH, seed, np.where(np.arange(LENGTH) < TRAINED, 1, gain))
-        first = learned(kind, seed)
-        serving = after(first, history, 6)
-        usual += mean_error(first, lagged_plant(1300, 9))
-        raised, left = raised + mean_error(first, changed), left + mean_error(serving, changed)
-        assert Network.from_bytes(serving.to_bytes()).gain_changes == serving.gain_changes
-    assert raised > 1.2 * usual
-    assert left - usual < (raised - usual) / 2, (usual, raised, left)
+        return gate.fine_tune(serving, history, previous=None, promoted_at=None, seed=0, successor=successor)
+
+    assert offered(biased(learned(), 0.2)).outcome == "refused"
+    assert offered(learned()).network is learned()
+    assert max(shown) < LENGTH - DEAD_TIME - 60
 
 
 @pytest.mark.parametrize(

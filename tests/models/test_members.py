@@ -13,7 +13,8 @@ from tests.member_package.drift_member import Drift
 from tests.models.ensemble_runs import HORIZON, Run
 from tests.models.lagged_plant import lagged_plant
 
-BUILT_IN = list(built_in(HORIZON, 2))
+BUILT_IN = [name for name in built_in(HORIZON, 2) if name != "trees"]
+"""Those that learn by themselves. test_trees.py has the one that a worker grows."""
 ROWS = lagged_plant(900).rows
 
 

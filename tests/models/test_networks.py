@@ -15,7 +15,7 @@ from softgauge_models.networks import modes
 from softgauge_models.networks.features import cut_windows, extract, step_widths
 from softgauge_models.networks.layers import PeepholeLstm, build
 from softgauge_models.networks.network import Network
-from softgauge_models.networks.samples import Framing, in_validation_set, measure_scales
+from softgauge_models.networks.samples import Framing, in_validation_set, measure_scales, origins_within
 from softgauge_models.networks.settings import NetworkSettings, design, lookback
 from softgauge_models.networks.training import train
 from tests.models.lagged_plant import DEAD_TIME, history_of, lagged_plant, mean_error
@@ -68,7 +68,7 @@ def test_a_reconstruction_leaves_out_the_modes_that_it_names(reconstruction, kep
 
 def test_the_truths_of_all_modes_sum_to_the_reading():
     framing = Framing(plan("emd-lstm", preset="published", reconstruction="emd-lstm"), 16, np.ones(3))
-    truth = framing.examples(LIVE.rows, np.array([500]), LIVE.learnable, np.random.default_rng(1)).truth
+    truth = framing.examples(LIVE, np.array([500]), np.random.default_rng(1)).truth
     assert truth.shape == (1, 7, 16)
     np.testing.assert_allclose(np.diff(truth[0].sum(dim=0)), np.diff(LIVE.rows[501:517, 0]), atol=1e-5)
 
@@ -170,6 +170,14 @@ def test_a_few_wild_readings_do_not_set_a_scale():
     np.testing.assert_allclose(wild, clean, rtol=0.1)
 
 
+def test_a_held_value_is_an_origin_and_never_a_truth():
+    slow = replace(LIVE, measured=np.arange(len(LIVE)) % 5 == 0)
+    origins = origins_within(slow, DEAD_TIME)
+    assert len(origins) > len(LIVE) - 10
+    truth = Framing.of(plan("de-lstm"), DEAD_TIME, slow).examples(slow, origins[:500]).truth[:, 0]
+    np.testing.assert_array_equal(truth.isfinite(), (origins[:500, None] + np.arange(1, 17)) % 5 == 0)
+
+
 def test_rows_that_are_not_learnable_are_never_a_truth():
     learnable = np.arange(len(LIVE)) < 1000
     spoiled = LIVE.rows + 50 * ~learnable[:, None]
@@ -178,7 +186,7 @@ def test_rows_that_are_not_learnable_are_never_a_truth():
 
 
 @pytest.mark.parametrize("horizon", [1, 16, 60, 240])
-def test_the_reserve_is_a_seventh_and_moves_round_the_clock(horizon):
+def test_the_validation_set_is_a_seventh_and_moves_round_the_clock(horizon):
     by_day = in_validation_set(np.arange(70 * 1440), horizon).reshape(70, 1440)
     np.testing.assert_allclose(by_day.mean(axis=0), 1 / 7, atol=0.02)
 
@@ -219,7 +227,7 @@ def test_any_changed_or_missing_byte_is_noticed(data):
 
 def test_a_file_from_a_newer_release_is_named_as_such():
     with pytest.raises(DataError, match="newer release"):
-        Network.from_bytes(learned("de-lstm").to_bytes().replace(b'"network":"1 ', b'"network":"2 '))
+        Network.from_bytes(learned("de-lstm").to_bytes().replace(b'"network":"2 ', b'"network":"3 '))
 
 
 def test_settings_override_their_preset_and_are_checked():

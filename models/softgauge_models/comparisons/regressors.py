@@ -8,7 +8,6 @@ import torch
 from sklearn.svm import SVR
 from torch import Tensor, nn
 
-from softgauge_models.errors import DataError
 from softgauge_models.networks.samples import Samples, spread
 
 ANCHORS = 5
@@ -41,10 +40,7 @@ def support_vectors(examples: Samples, kernel: str) -> nn.Module:
 
 
 def boosted_trees(examples: Samples, seed: int) -> nn.Module:
-    try:
-        from xgboost import XGBRegressor
-    except ImportError:
-        raise DataError('XGBoost is not installed; install softgauge with its "study" extra') from None
+    from xgboost import XGBRegressor
 
     def make() -> Any:
         return XGBRegressor(

@@ -12,13 +12,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softgauge_models.arrays import Floats, kernel
+from softgauge_models.arrays import Bools, Floats, kernel
 from softgauge_models.ensemble.ledger import Arrivals, evidence
 from softgauge_models.members.smoother import Smoothed
 from softgauge_models.state import State, copy_into, nest, part
 
-LEARNING_RATE = 0.05
+LEARNING_RATE = 0.04
 """Step size of the exponential weights, per unit of regret. Regret is divided by the blend's mean error."""
+PULL = 0.7
+"""The share of regret that is for drawing the blend towards the truth, and not for being near it. It finds
+the best mix, where the rest finds the best member (the gradient trick of Cesa-Bianchi and Lugosi, 2006)."""
 MEMORY = 1500
 """Truths over which a log weight fades back to level."""
 MIN_LOG_WEIGHT = -6.0
@@ -84,9 +87,10 @@ class Blend:
         count, members, horizon = paths.shape
         blended = Blended(np.empty((count, horizon)), np.empty((count, members)), np.empty((count, horizon)))
         _advance(
-            paths, smoothed.paths, smoothed.roughness, arrivals.clock, arrivals.truth, error_cap, self._rates,
-            LAGGING, self._network_alone, self.waiting, self.log_weights, self.lags, self.errors, self.counts,
-            np.empty(members), blended.value, blended.weights, blended.error,
+            paths, smoothed.paths, smoothed.roughness, arrivals.clock, arrivals.truth, arrivals.measured,
+            error_cap, self._rates, PULL, LAGGING, self._network_alone, self.waiting, self.log_weights,
+            self.lags, self.errors, self.counts, np.empty(members), blended.value, blended.weights,
+            blended.error,
         )  # fmt: skip
         return blended
 
@@ -97,6 +101,7 @@ def _learn(
     truth: float,
     error_cap: float,
     rate: float,
+    pull: float,
     log_weights: Floats,
     errors: Floats,
     counts: Floats,
@@ -106,6 +111,8 @@ def _learn(
     loss = min(abs(predicted[own] - truth), cap)
     counts[own] = min(counts[own] + 1, ERROR_MEMORY)
     errors[own] += (loss - errors[own]) / counts[own]
+    usual = errors[own] + 1e-9 * abs(truth) + 1e-300
+    side = min(max(2 * (truth - predicted[own]) / usual, -1.0), 1.0)
     for m in range(own):
         log_weights[m] *= 1 - 1 / MEMORY
         if np.isfinite(predicted[m]):
@@ -114,7 +121,8 @@ def _learn(
                 errors[m], counts[m] = errors[own], min(counts[own], 100.0)
             counts[m] = min(counts[m] + 1, ERROR_MEMORY)
             errors[m] += (missed - errors[m]) / counts[m]
-            regret = (loss - missed) / (errors[own] + 1e-9 * abs(truth) + 1e-300)
+            drawn = side * min(max(predicted[m] - predicted[own], -cap), cap)
+            regret = (pull * drawn + (1 - pull) * (loss - missed)) / usual
             log_weights[m] = max(log_weights[m] + rate * min(max(regret, -2.0), 2.0), MIN_LOG_WEIGHT)
 
 
@@ -132,28 +140,29 @@ def _suspect(
 
 @kernel
 def _advance(
-    paths: Floats, anchors: Floats, roughness: Floats, clock: int, truth: Floats, error_cap: float,
-    rate: Floats, lagging: float, network_alone: bool, waiting: Floats, log_weights: Floats, lags: Floats,
-    errors: Floats, counts: Floats, doubt: Floats, value: Floats, weights: Floats, error: Floats,
+    paths: Floats, anchors: Floats, roughness: Floats, clock: int, truth: Floats, measured: Bools,
+    error_cap: float, rate: Floats, pull: float, lagging: float, network_alone: bool, waiting: Floats,
+    log_weights: Floats, lags: Floats, errors: Floats, counts: Floats, doubt: Floats, value: Floats,
+    weights: Floats, error: Floats,
 ) -> None:  # fmt: skip
     count, members, horizon = paths.shape
     for i in range(count):
         now, share = horizon + i, weights[i]
+        reading = truth[now] if measured[now] else np.nan
         for step in range(horizon):
-            if np.isfinite(truth[now]) and np.isfinite(truth[now - 1 - step]):
+            if np.isfinite(reading) and np.isfinite(truth[now - 1 - step]):
                 predicted = waiting[(clock + now - 1 - step) % horizon, step]
                 _learn(
                     predicted,
-                    truth[now],
+                    reading,
                     error_cap,
                     rate[step],
+                    pull,
                     log_weights[step],
                     errors[step],
                     counts[step],
                 )
-        _suspect(
-            waiting[(clock + now - 1) % horizon, 0], truth[now], errors[0, members], lagging, lags, doubt
-        )
+        _suspect(waiting[(clock + now - 1) % horizon, 0], reading, errors[0, members], lagging, lags, doubt)
         for step in range(horizon):
             predicted, anchor = waiting[(clock + i) % horizon, step], anchors[i, step]
             tether = WILD * (errors[step, SMOOTHER] + roughness[i]) + 1e-3 * abs(anchor) + 1e-300

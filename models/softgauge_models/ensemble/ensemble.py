@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.ensemble.blend import Blend
 from softgauge_models.ensemble.forecast import EnsembleForecast
 from softgauge_models.ensemble.interval import Interval
-from softgauge_models.ensemble.ledger import Ledger, PendingOrigins
+from softgauge_models.ensemble.ledger import Arrivals, Ledger, PendingOrigins
 from softgauge_models.ensemble.roster import Roster
 from softgauge_models.ensemble.scoreboard import LiveScores, Scoreboard
 from softgauge_models.members.catalogue import MemberFactory
@@ -19,6 +19,7 @@ from softgauge_models.members.features import FeatureBuilder
 from softgauge_models.members.last_value import LOOKBACK, newest, target_of
 from softgauge_models.members.linear import inputs_that_matter
 from softgauge_models.members.protocol import Member, Origins
+from softgauge_models.members.trees import Trees
 from softgauge_models.state import State, copied, copy_into, nest, part
 
 STAND_INS = 32
@@ -32,6 +33,7 @@ class Ensemble:
 
     How the rows are split into blocks changes no result. With `blend=False` the value is the network's
     wherever it has one. `tolerance` is an acceptable error, and `extra` makes further members by name.
+    `day` is the periods in a day, or 0 if the stamps do not tell the time.
     """
 
     def __init__(
@@ -43,14 +45,15 @@ class Ensemble:
         blend: bool = True,
         tolerance: float | None = None,
         extra: Mapping[str, MemberFactory] | None = None,
+        day: float = 0,
     ) -> None:
         self._anew = partial(
-            Ensemble, horizon, inputs, network, blend=blend, tolerance=tolerance, extra=extra
+            Ensemble, horizon, inputs, network, blend=blend, tolerance=tolerance, extra=extra, day=day
         )
         self._horizon = horizon
         self.roster = Roster(horizon, inputs, network, extra or {})
         self.names, self.lookback = self.roster.names, self.roster.lookback
-        self._builder = FeatureBuilder(horizon, inputs)
+        self._builder = FeatureBuilder(horizon, inputs, day)
         self._ledger = Ledger(horizon)
         self._pending = PendingOrigins(horizon, self._builder.size, inputs, REFIT_EVERY)
         self._blend = Blend(self.names, horizon, network_alone=not blend)
@@ -72,16 +75,19 @@ class Ensemble:
         *,
         effect: Floats | None = None,
         stopped: Bools | None = None,
+        measured: Bools | None = None,
     ) -> EnsembleForecast:
         """Forecast from each of `count = len(learnable)` new rows, which follow `lookback - 1` or more.
 
         `effect`, shape (count, 1 + horizon), is a control input's known effect at the origin and at each
-        step: it has been taken out of the target in `rows`, and is put back in the forecast.
+        step: it has been taken out of the target in `rows`, and is put back in the forecast. A row that is
+        not `measured` may be an origin, and is never a truth.
         """
         count = len(learnable)
         target, rows = target_of(rows[-(LOOKBACK - 1 + count) :]), _read_only(rows.view())
         effect = np.zeros((count, 1 + self._horizon)) if effect is None else effect
         stopped = np.zeros(count, np.bool_) if stopped is None else stopped
+        measured = np.ones(count, np.bool_) if measured is None else measured
         effects = np.concatenate([self._effects, np.where(np.isfinite(target[-count:]), effect[:, 0], 0.0)])
         self._effects = effects[count:].copy()
         reading, age = newest(target + effects, count)
@@ -89,11 +95,20 @@ class Ensemble:
         parts = []
         for start, stop in pairwise(self._cuts(usable, age)):
             new, known = slice(start, stop), rows[: len(rows) - count + stop]
-            features = self._builder.describe(self._bridged(known, stop - start, age[stop - 1]), stop - start)
+            bridged = self._bridged(known, stop - start, age[stop - 1])
+            features = self._builder.describe(bridged, stamps[new], usable[new])
             last_value = _read_only(reading[new, None] - effect[new, 1:])
             origins = Origins(known, stamps[new], stopped[new], last_value, features)
-            parts.append(self._step(origins, network, usable[new], effect[new, 1:], reading[new], age[new]))
+            arrivals = self._ledger.enter(known[start - stop :, 0], reading[new], usable[new], measured[new])
+            parts.append(
+                self._step(origins, network, arrivals, usable[new], effect[new, 1:], reading[new], age[new])
+            )
         return EnsembleForecast.join(parts)
+
+    @property
+    def trees(self) -> Trees:
+        """The member that a worker grows."""
+        return cast(Trees, self.roster.members["trees"])
 
     def scores(self) -> LiveScores:
         return self._scoreboard.scores()
@@ -142,6 +157,7 @@ class Ensemble:
         self,
         origins: Origins,
         network: Member | None,
+        arrivals: Arrivals,
         usable: Bools,
         ahead: Floats,
         reading: Floats,
@@ -150,7 +166,6 @@ class Ensemble:
         ranges, smoothed, new = self._builder.ranges, origins.features.smoothed, origins.rows[-len(usable) :]
         error_cap = ranges.error_cap
         paths = self.roster.forecast(origins, network, error_cap)
-        arrivals = self._ledger.enter(new[:, 0], reading, usable)
         blended = self._blend.advance(paths, smoothed, arrivals, error_cap)
         value = blended.value + ahead
         bounds = self._interval.advance(value, blended.error, smoothed.roughness, age, arrivals, error_cap)
@@ -167,7 +182,17 @@ class Ensemble:
             self._stand_ins[age[-1]] = blended.value[-1, 0]
         paths += ahead[:, None]
         return EnsembleForecast(
-            value, bounds.lower, bounds.upper, paths, blended.weights, trend, skill, failing, novel, matters
+            value,
+            bounds.lower,
+            bounds.upper,
+            paths,
+            blended.weights,
+            trend,
+            skill,
+            failing,
+            novel,
+            matters,
+            origins.features.cycles,
         )
 
     def _refit(self, rows: Floats) -> None:

@@ -31,6 +31,8 @@ class EnsembleForecast:
     """Which inputs are far outside what has been seen, (count, inputs)."""
     matters: Bools
     """Which inputs the forecast would be materially worse without, (count, inputs)."""
+    cycles: Floats
+    """What the members were told of the target's cycles, as in `History`."""
 
     @staticmethod
     def join(parts: list["EnsembleForecast"]) -> "EnsembleForecast":

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softgauge_models.arrays import Floats, Ints, kernel
+from softgauge_models.arrays import Bools, Floats, Ints, kernel
 from softgauge_models.ensemble.ledger import Arrivals, evidence
 from softgauge_models.members.last_value import LOOKBACK
 from softgauge_models.state import State
@@ -88,8 +88,8 @@ class Interval:
         """Learn from each row's reading, then bound its path. `age` is that of the newest reading."""
         bounds = Bounds(np.empty_like(value), np.empty_like(value))
         _advance(
-            value, error, roughness, age, arrivals.clock, arrivals.readings, error_cap, self._pace,
-            self.waiting, self.multiples, self.recent_error, self.judged, self.roughness,
+            value, error, roughness, age, arrivals.clock, arrivals.readings, arrivals.measured, error_cap,
+            self._pace, self.waiting, self.multiples, self.recent_error, self.judged, self.roughness,
             bounds.lower, bounds.upper,
         )  # fmt: skip
         return bounds
@@ -124,14 +124,14 @@ def _track(issued: Floats, reading: float, pace: float, multiples: Floats) -> No
 @kernel
 def _advance(
     value: Floats, error: Floats, roughness: Floats, age: Ints, clock: int, readings: Floats,
-    error_cap: float, pace: Floats, waiting: Floats, multiples: Floats, recent: Floats, judged: Floats,
-    rough: Floats, lower: Floats, upper: Floats,
+    measured: Bools, error_cap: float, pace: Floats, waiting: Floats, multiples: Floats, recent: Floats,
+    judged: Floats, rough: Floats, lower: Floats, upper: Floats,
 ) -> None:  # fmt: skip
     count, horizon = value.shape
     for i in range(count):
         now = horizon + i
         for step in range(horizon):
-            if np.isfinite(readings[now]) and np.isfinite(readings[now - 1 - step]):
+            if measured[now] and np.isfinite(readings[now]) and np.isfinite(readings[now - 1 - step]):
                 issued = waiting[(clock + now - 1 - step) % horizon, step]
                 missed_by = min(abs(readings[now] - issued[VALUE]), 3 * error_cap)
                 if missed_by > 0:  # a flat spell must not shrink the multiples

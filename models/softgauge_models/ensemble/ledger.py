@@ -29,6 +29,8 @@ class Arrivals:
     """The target as the members see it, over the horizon before the block and then the block."""
     readings: Floats
     """The same on the meter's scale."""
+    measured: Bools
+    """Which of them are measurements. A held value may be an origin, and is never a truth."""
 
 
 class Ledger:
@@ -36,18 +38,26 @@ class Ledger:
         self.clock = np.zeros(1, np.int64)
         self.truth = np.full(horizon, np.nan)
         self.readings = np.full(horizon, np.nan)
+        self.measured = np.ones(horizon, np.bool_)
 
     def state(self) -> State:
-        return {"clock": self.clock, "truth": self.truth, "readings": self.readings}
+        return {
+            "clock": self.clock,
+            "truth": self.truth,
+            "readings": self.readings,
+            "measured": self.measured,
+        }
 
-    def enter(self, target: Floats, readings: Floats, usable: Bools) -> Arrivals:
+    def enter(self, target: Floats, readings: Floats, usable: Bools, measured: Bools) -> Arrivals:
         arrivals = Arrivals(
             int(self.clock[0]),
             np.concatenate([self.truth, np.where(usable, target, np.nan)]),
             np.concatenate([self.readings, np.where(usable, readings, np.nan)]),
+            np.concatenate([self.measured, measured]),
         )
         self.clock[0] = (arrivals.clock + len(usable)) % len(self.truth)
         self.truth, self.readings = arrivals.truth[len(usable) :], arrivals.readings[len(usable) :]
+        self.measured = arrivals.measured[len(usable) :]
         return arrivals
 
 
@@ -67,7 +77,9 @@ class PendingOrigins:
         smoothed = features.smoothed
         parts = [features.values, features.missing, smoothed.roughness[:, None], smoothed.paths]
         records = np.concatenate(parts, axis=1)
-        _mature(records, arrivals.clock, arrivals.truth, self.waiting, self.matured, self.count)
+        _mature(
+            records, arrivals.clock, arrivals.truth, arrivals.measured, self.waiting, self.matured, self.count
+        )
 
     def take(self, error_cap: float, rows: Floats) -> Matured:
         """Give the origins that have matured since the last call."""
@@ -79,7 +91,7 @@ class PendingOrigins:
 
 @kernel
 def _mature(
-    records: Floats, clock: int, truth: Floats, waiting: Floats, matured: Floats, count: Ints
+    records: Floats, clock: int, truth: Floats, measured: Bools, waiting: Floats, matured: Floats, count: Ints
 ) -> None:
     horizon, width = waiting.shape
     for i in range(len(records)):
@@ -89,6 +101,8 @@ def _mature(
             count[0] += 1
             for k in range(width):
                 step = k - (width - horizon)
-                out[k] = slot[k] if step < 0 else truth[i + 1 + step] - slot[k]
+                out[k] = slot[k]
+                if step >= 0:
+                    out[k] = truth[i + 1 + step] - slot[k] if measured[i + 1 + step] else np.nan
         for k in range(width):
             slot[k] = records[i, k]

@@ -56,7 +56,7 @@ class Scoreboard:
         """Give the skill at each row, and whether the forecast is failing there."""
         skill, failing = np.empty(len(value)), np.empty(len(value), np.bool_)
         _advance(
-            value, bounds.lower, bounds.upper, trend, arrivals.clock, arrivals.readings,
+            value, bounds.lower, bounds.upper, trend, arrivals.clock, arrivals.readings, arrivals.measured,
             self.waiting, self.record, self.count, self.skill, skill, failing,
         )  # fmt: skip
         return skill, failing
@@ -86,12 +86,13 @@ def _mean(values: Floats | Bools) -> float:
 @kernel
 def _advance(
     value: Floats, lower: Floats, upper: Floats, trend: NDArray[np.int8], clock: int, readings: Floats,
-    waiting: Floats, record: Floats, count: Ints, latest: Floats, skill: Floats, failing: Bools,
+    measured: Bools, waiting: Floats, record: Floats, count: Ints, latest: Floats, skill: Floats,
+    failing: Bools,
 ) -> None:  # fmt: skip
     horizon = len(waiting)
     for i in range(len(value)):
         predicted, reading = waiting[(clock + i) % horizon], readings[horizon + i]
-        if np.isfinite(reading) and np.isfinite(readings[i]):
+        if measured[horizon + i] and np.isfinite(reading) and np.isfinite(readings[i]):
             place = count[0] % WINDOW
             count[0] += 1
             record[ERROR, place], record[CHANGE, place] = reading - predicted[0], reading - readings[i]

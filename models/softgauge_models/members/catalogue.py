@@ -21,10 +21,12 @@ def built_in(horizon: int, inputs: int) -> dict[str, "Member"]:
     from softgauge_models.members.linear import RIDGES, Linear
     from softgauge_models.members.rescaled import Rescaled
     from softgauge_models.members.simple import LastValue, SmoothedLevel
+    from softgauge_models.members.trees import Trees
 
     linear = {name: Linear(horizon, inputs, ridge) for name, ridge in RIDGES.items()}
     rescaled = Rescaled(horizon, inputs, linear["linear-slow"])
-    return {"last-value": LastValue(), "smoother": SmoothedLevel(), **linear, "linear-rescaled": rescaled}
+    simple: dict[str, Member] = {"last-value": LastValue(), "smoother": SmoothedLevel()}
+    return {**simple, **linear, "linear-rescaled": rescaled, "trees": Trees(horizon, inputs)}
 
 
 @cache

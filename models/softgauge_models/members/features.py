@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from softgauge_models.arrays import Bools, Floats, Ints, kernel
+from softgauge_models.members import cycles
 from softgauge_models.members.last_value import target_of
 from softgauge_models.members.ranges import UsualRanges
 from softgauge_models.members.smoother import Smoothed, Smoother
@@ -17,10 +18,11 @@ from softgauge_models.state import State, nest
 TARGET_LAGS = np.array([0, 1, 2, 4, 8, 16, 32, 64, 128])
 INPUT_LAGS = np.array([0, 1, 3, 6, 10, 14, 18, 24, 32, 44, 64, 128])
 """Edges of the spans, in rows before the origin, over which a signal is averaged."""
-OWN = len(TARGET_LAGS) - 1 + 6
+SPANS = len(TARGET_LAGS) - 1
+OWN = SPANS + 6
 """How many features describe the target. They come first."""
 EACH = len(INPUT_LAGS)
-"""How many describe each input."""
+"""How many describe each input. Those of the cycles come last."""
 PATIENCE = 3
 """An input is missing once it has had no value in this many rows."""
 
@@ -30,9 +32,11 @@ def signal_of(inputs: int) -> Ints:
     return np.arange(1 + inputs).repeat([OWN] + [EACH] * inputs)
 
 
-def levels(inputs: int) -> list[int]:
-    """Give the places of the features that say where a signal stands, rather than how it has moved."""
-    return [OWN - 3, OWN - 2, OWN - 1, *range(OWN + EACH - 1, OWN + EACH * inputs, EACH)]
+def groups(inputs: int) -> Ints:
+    """Number the features that are likely to matter together, such as one input's spans or all the levels."""
+    own = np.arange(3).repeat([SPANS, 3, 3])
+    each = [[6 + signal] * (EACH - 1) + [3] for signal in range(inputs)]
+    return np.concatenate([own, *each, np.repeat([4, 5], [cycles.ECHOES, cycles.SIZE - cycles.ECHOES])])
 
 
 @dataclass(frozen=True)
@@ -41,36 +45,50 @@ class OriginFeatures:
 
     smoothed: Smoothed
     values: Floats
-    """Shape (count, OWN + EACH * inputs)."""
+    """Shape (count, OWN + EACH * inputs + cycles.SIZE)."""
     missing: Bools
     """Shape (count, inputs)."""
+
+    @property
+    def cycles(self) -> Floats:
+        return self.values[:, -cycles.SIZE :]
 
 
 class FeatureBuilder:
     """Describes origins for all the members, and keeps the smoother and the usual ranges that this takes."""
 
-    def __init__(self, horizon: int, inputs: int) -> None:
-        self.ranges, self.size = UsualRanges(1 + inputs), OWN + EACH * inputs
-        self._smoother, self._signals = Smoother(horizon), signal_of(inputs)
+    def __init__(self, horizon: int, inputs: int, day: float) -> None:
+        self.ranges, self.size = UsualRanges(1 + inputs), OWN + EACH * inputs + cycles.SIZE
+        self._smoother, self._cycles = Smoother(horizon), cycles.Cycles(horizon, day)
+        self._signals = signal_of(inputs)
 
     def refit(self, rows: Floats, seen: int) -> None:
         """Follow the newest rows, after `seen` usable ones in all."""
         self.ranges.refit(seen)
         self._smoother.ripple.refit(target_of(rows))
+        if seen % cycles.SEARCH_EVERY == 0:
+            self._cycles.search()
 
     def state(self) -> State:
-        return nest({"ranges": self.ranges.state(), "ripple": self._smoother.ripple.state()})
+        return nest(
+            {
+                "ranges": self.ranges.state(),
+                "ripple": self._smoother.ripple.state(),
+                "cycles": self._cycles.state(),
+            }
+        )
 
-    def describe(self, rows: Floats, count: int) -> OriginFeatures:
-        """Describe each of the last `count` rows."""
-        ranges, inputs = self.ranges, rows.shape[1] - 1
-        smoothed = self._smoother.smooth(target_of(rows), count)
+    def describe(self, rows: Floats, stamps: Ints, usable: Bools) -> OriginFeatures:
+        """Describe each of the last rows, which have these stamps. Call it once with each row, in order."""
+        ranges, inputs, count, target = self.ranges, rows.shape[1] - 1, len(stamps), target_of(rows)
+        smoothed = self._smoother.smooth(target, count)
         signals = rows.T.copy()
-        features, missing = np.zeros((count, OWN + EACH * inputs)), np.empty((count, inputs), np.bool_)
+        features, missing = np.zeros((count, self.size)), np.empty((count, inputs), np.bool_)
         usual, recent, width = ranges.usual[0], ranges.recent[0], ranges.width[0]
         _target(signals[0], smoothed.level, smoothed.roughness, usual, recent, width, features)
         _inputs(signals, ranges.usual, features, missing)
         _limit(features, ranges.width[self._signals])
+        features[:, -cycles.SIZE :] = self._cycles.describe(target, stamps, usable)
         for array in (features, missing, *vars(smoothed).values()):
             array.flags.writeable = False
         return OriginFeatures(smoothed, features, missing)

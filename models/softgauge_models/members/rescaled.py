@@ -7,7 +7,6 @@ signal can be learned from far fewer origins than a dozen coefficients can.
 import numpy as np
 
 from softgauge_models.arrays import Floats
-from softgauge_models.members.features import signal_of
 from softgauge_models.members.last_value import LOOKBACK
 from softgauge_models.members.linear import Linear
 from softgauge_models.members.protocol import Matured, Origins
@@ -22,7 +21,7 @@ class Rescaled:
     lookback = LOOKBACK
 
     def __init__(self, horizon: int, inputs: int, linear: Linear) -> None:
-        self._linear, self._signals = linear, signal_of(inputs)
+        self._linear = linear
         self.gram = np.zeros((horizon, 1 + inputs, 1 + inputs))
         self.moments = np.zeros((horizon, 1 + inputs, 1))
         self.excess = np.zeros((horizon, 1 + inputs, 1))
@@ -62,5 +61,5 @@ class Rescaled:
         self.moments = fade * self.moments + weighted @ left
         self.excess = np.linalg.solve(self.gram + PRIOR_STRENGTH * np.eye(shares.shape[2]), self.moments)
         self.coefficients = np.ascontiguousarray(
-            linear.coefficients * (1 + self.excess[:, self._signals, 0].T)
+            linear.coefficients * (1 + self.excess[:, linear.signals, 0].T)
         )

@@ -41,6 +41,6 @@ class Trained(Stateless):
     def forecast(self, origins: Origins) -> Floats:
         if origins.stopped.all():
             return np.full(origins.last_value.shape, np.nan)
-        paths = self.model.forecast(origins.rows, origins.count)
+        paths = self.model.forecast(origins.rows, origins.count, origins.features.cycles)
         paths[origins.stopped] = np.nan
         return paths

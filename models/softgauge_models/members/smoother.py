@@ -27,9 +27,15 @@ class Smoother:
         self.ripple = Ripple(horizon)
 
     def smooth(self, target: Floats, count: int) -> Smoothed:
-        level, roughness = np.empty(count), np.empty(count)
-        _smooth(target, RATES, np.empty((3, len(RATES))), level, roughness)
+        level, roughness = smoothed_level(target, count)
         return Smoothed(level, roughness, self.ripple.forecast(target, count) + level[:, None])
+
+
+def smoothed_level(target: Floats, count: int) -> tuple[Floats, Floats]:
+    """Give the level and the roughness at each of the last `count` rows."""
+    level, roughness = np.empty(count), np.empty(count)
+    _smooth(target, RATES, np.empty((3, len(RATES))), level, roughness)
+    return level, roughness
 
 
 @kernel

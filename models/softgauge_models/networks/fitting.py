@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from softgauge_models.errors import DataError
-from softgauge_models.networks.layers import readouts
+from softgauge_models.networks.layers import ContextHead, readouts
 from softgauge_models.networks.samples import CHUNK, Samples
 from softgauge_models.networks.settings import Design, Loss
 
@@ -18,7 +18,7 @@ Progress = Callable[[float], None]
 
 ROUNDING = 0.2
 """Within this many target scales of zero the robust loss is quadratic."""
-CHECKS = 16
+CHECKS = 12
 WORTHWHILE = 0.004
 """Later weights must be this much better on the held-out examples: small gains there do not last."""
 PATIENCE = 5
@@ -94,14 +94,15 @@ def _descend(module: nn.Module, examples: Samples, schedule: Optimisation, seed:
     optimiser = _AdamW(weights, schedule)
     pruned = readouts(module) if schedule.penalty else []
     generator = torch.Generator().manual_seed(seed)
+    if isinstance(module, ContextHead):
+        module.noise = generator
     for step in range(schedule.steps):
         batch = examples[torch.randint(len(examples), (schedule.batch_size,), generator=generator)]
         loss = _loss(module(batch.steps), batch.truth, schedule.loss)
         for readout in pruned:
             loss = loss + schedule.penalty * (readout.square().mean(dim=0) + 1e-8).sqrt().sum()
         optimiser.step(loss)
-        for mean, each in zip(means, weights, strict=True):
-            mean.lerp_(each.data, 5 / (step + 5))
+        torch._foreach_lerp_(means, [each.data for each in weights], 5 / (step + 5))
         yield average
 
 

@@ -4,13 +4,20 @@ A forecast is the sum of its parts. There is one part, or one for each mode that
 """
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
 from softgauge_models.networks import modes
-from softgauge_models.networks.features import channels
+from softgauge_models.networks.features import Layout
 from softgauge_models.networks.settings import Design
+from softgauge_models.networks.shortcut import Corrected
+
+DENSE_UNITS = 64
+DROPOUT = 0.25
+CONTEXT_NOISE = 0.3
+"""Levels drift slowly, so without noise a network would tell the date by them and learn its rows by heart."""
 
 
 class PeepholeLayer(nn.Module):
@@ -70,14 +77,49 @@ class LstmHead(nn.Module):
         self.shortcut = nn.Linear(design.window * width, horizon, bias=False) if design.shortcut else None
 
     def forward(self, steps: Tensor) -> Tensor:
-        states = self.encoder(steps)[0]
-        if self.attention is None:
-            summary = torch.cat([states[:, -1, : self.units], states[:, 0, self.units :]], dim=1)
-        else:  # the underflow paper, eq. 8 to 10
-            summary = (self.attention(states.tanh()).softmax(dim=1) * states).sum(dim=1)
-        path: Tensor = self.head(summary)
+        path: Tensor = self.head(self.summary(self.states(steps)))
         if self.shortcut is not None:
             path = path + self.shortcut(steps.flatten(1))
+        return path.unsqueeze(1)
+
+    def states(self, steps: Tensor) -> Tensor:
+        states: Tensor = self.encoder(steps)[0]
+        return states
+
+    def summary(self, states: Tensor) -> Tensor:
+        if self.attention is None:
+            return torch.cat([states[:, -1, : self.units], states[:, 0, self.units :]], dim=1)
+        # The underflow paper, eq. 8 to 10.
+        pooled: Tensor = (self.attention(states.tanh()).softmax(dim=1) * states).sum(dim=1)
+        return pooled
+
+
+class ContextHead(LstmHead):
+    """The same encoder, whose summary meets the levels and cycles in a hidden dense layer.
+
+    Attention alone blurs the newest step, so that step's state is read beside it (Luong and others, 2015).
+    """
+
+    def __init__(self, layout: Layout, horizon: int) -> None:
+        super().__init__(replace(layout.design, shortcut=False), layout.sequence, horizon)
+        self._layout = layout
+        summary = self.head.in_features * (2 if self.attention else 1)
+        self.dense = nn.Linear(summary + layout.context_size, DENSE_UNITS)
+        self.head = nn.Linear(DENSE_UNITS, horizon)
+        self.noise: torch.Generator | None = None
+        """The source of dropout and noise, in the copy that is learning."""
+
+    def forward(self, steps: Tensor) -> Tensor:
+        states, context = self.states(steps[..., : self._layout.sequence]), self._layout.context(steps)
+        summary = torch.cat([self.summary(states), *([states[:, -1]] if self.attention else [])], dim=1)
+        if self.noise:
+            context = context + CONTEXT_NOISE * torch.randn(context.shape, generator=self.noise).to(context)
+        hidden = self.dense(torch.cat([summary, context], dim=1)).relu()
+        if self.noise:
+            hidden = hidden * ((torch.rand(hidden.shape, generator=self.noise) > DROPOUT) / (1 - DROPOUT)).to(
+                hidden
+            )
+        path: Tensor = self.head(hidden)
         return path.unsqueeze(1)
 
 
@@ -100,8 +142,11 @@ class ModeLstms(nn.Module):
 
 def build(design: Design, signals: int, horizon: int) -> nn.Module:
     """Give the layers, with weights that are still to be initialised or loaded."""
-    architecture = ModeLstms if design.lstm_per_mode else LstmHead
-    return architecture(design, channels(design, signals), horizon)
+    layout = Layout(design, signals)
+    if not design.context:
+        return (ModeLstms if design.lstm_per_mode else LstmHead)(design, layout.sequence, horizon)
+    lstm = ContextHead(layout, horizon)
+    return Corrected(lstm, layout, horizon) if design.shortcut else lstm
 
 
 def readouts(module: nn.Module) -> list[nn.Parameter]:

@@ -14,19 +14,14 @@ from torch import Tensor, nn
 
 from softgauge_models.arrays import Floats
 from softgauge_models.errors import DataError
-from softgauge_models.networks.features import cut_windows, extract
+from softgauge_models.history import CYCLE_FEATURES
+from softgauge_models.networks.features import cut_windows
 from softgauge_models.networks.layers import build
 from softgauge_models.networks.samples import CHUNK, Framing
 from softgauge_models.networks.settings import Design
 
-FORMAT = 1
-
-
-@dataclass(frozen=True)
-class GainChange:
-    stamp: int
-    factors: tuple[float, ...]
-    """For each input, its gain from the stamp on as a multiple of its gain before."""
+FORMAT = 2
+"""Format 1 had no context. Its list of changes of gain is not read: they are in its scales."""
 
 
 class _About(BaseModel):
@@ -34,7 +29,6 @@ class _About(BaseModel):
 
     design: Design
     horizon: int
-    gain_changes: tuple[GainChange, ...]
 
 
 def _digest(about: str, tensors: dict[str, Tensor]) -> str:
@@ -51,7 +45,6 @@ class Network:
 
     framing: Framing
     module: nn.Module
-    gain_changes: tuple[GainChange, ...] = ()
 
     @property
     def lookback(self) -> int:
@@ -61,25 +54,25 @@ class Network:
     def horizon(self) -> int:
         return self.framing.horizon
 
-    def forecast(self, rows: Floats, count: int) -> Floats:
+    def forecast(self, rows: Floats, count: int, cycles: Floats | None = None) -> Floats:
         """Give the path from each of the last `count` rows; NaN where the window has no target value."""
-        design, scales = self.framing.design, self.framing.scales
+        cycles = np.zeros((count, CYCLE_FEATURES)) if cycles is None else cycles
         paths = np.empty((count, self.horizon))
         origins = np.arange(len(rows) - count, len(rows))
         for start in range(0, count, CHUNK):
             chunk = slice(start, start + CHUNK)
-            features = extract(cut_windows(rows, origins[chunk], design.lookback), design, scales)
+            features = self.framing.features(cut_windows(rows, origins[chunk], self.lookback), cycles[chunk])
             with torch.inference_mode():
                 parts = self.module(torch.from_numpy(features.steps)).numpy()
-            paths[chunk] = features.level[:, None] + parts.sum(axis=1) * scales[0]
+            paths[chunk] = features.level[:, None] + parts.sum(axis=1) * self.framing.scales[0]
         return paths
 
     def to_bytes(self) -> bytes:
         """Give a safetensors file, whose metadata has the design and a digest of the whole."""
         tensors = {**self.module.state_dict(), "scales": torch.from_numpy(self.framing.scales)}
-        about = _About(
-            design=self.framing.design, horizon=self.horizon, gain_changes=self.gain_changes
-        ).model_dump_json()
+        if self.framing.levels is not None:
+            tensors["levels"] = torch.from_numpy(self.framing.levels)
+        about = _About(design=self.framing.design, horizon=self.horizon).model_dump_json()
         # One key, since the library writes several in any order, and equal networks should be equal bytes.
         return safetensors.torch.save(tensors, {"network": f"{FORMAT} {_digest(about, tensors)} {about}"})
 
@@ -98,9 +91,10 @@ class Network:
         if not intact:
             raise DataError("the model file is damaged; use an earlier version, or train again")
         about, scales = _About.model_validate_json(text), tensors.pop("scales").numpy()
+        levels = tensors.pop("levels").numpy() if about.design.context else None
         module = build(about.design, len(scales), about.horizon)
         module.load_state_dict(tensors)
-        return cls(Framing(about.design, about.horizon, scales), module, about.gain_changes)
+        return cls(Framing(about.design, about.horizon, scales, levels), module)
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Network"], tuple[bytes]]:
         """Travel to a worker as bytes: torch would pass each tensor as a handle to shared memory."""

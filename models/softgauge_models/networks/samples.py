@@ -1,6 +1,6 @@
 """Which windows a network may learn from, and the examples that are made of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 from softgauge_models.arrays import Bools, Floats, Ints
 from softgauge_models.history import History
 from softgauge_models.networks import modes
-from softgauge_models.networks.features import cut_windows, extract
+from softgauge_models.networks.features import Features, cut_windows, extract
 from softgauge_models.networks.settings import METER_OUT, Design
 
 VALIDATION_EVERY = 7
@@ -26,6 +26,8 @@ class Samples:
     """Shape (examples, steps, channels)."""
     truth: Tensor
     """Shape (examples, parts, horizon): the change from the level, in target scales. NaN where unknown."""
+    faulty: Tensor | None = None
+    """Which of them were given a fault."""
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -33,13 +35,12 @@ class Samples:
     def __getitem__(self, chosen: slice | Tensor) -> "Samples":
         return Samples(self.steps[chosen], self.truth[chosen])
 
+    @property
+    def intact(self) -> "Samples":
+        return self if self.faulty is None else self[~self.faulty]
+
     def to(self, device: str) -> "Samples":
         return Samples(self.steps.to(device), self.truth.to(device))
-
-
-def usable(history: History) -> Bools:
-    """Mark the rows that can be an origin or a truth."""
-    return history.learnable & np.isfinite(history.rows[:, 0])
 
 
 def in_validation_set(stamps: Ints, horizon: int) -> Bools:
@@ -49,15 +50,23 @@ def in_validation_set(stamps: Ints, horizon: int) -> Bools:
     return marked
 
 
-def origins_within(allowed: Bools, horizon: int) -> Ints:
-    """Give the allowed rows that have another within the horizon, to be their truth."""
-    rows = np.flatnonzero(allowed)
-    return rows[:-1][np.diff(rows) <= horizon]
+def origins_within(history: History, horizon: int) -> Ints:
+    """Give the usable rows that have a truth within the horizon."""
+    rows, truths = np.flatnonzero(history.usable), np.flatnonzero(history.truths)
+    following = np.append(truths, len(history) + horizon + 1)[truths.searchsorted(rows, side="right")]
+    origins: Ints = rows[following - rows <= horizon]
+    return origins
 
 
 def spread(origins: Ints, most: int) -> Ints:
     """Thin the origins evenly."""
     return origins[np.linspace(0, len(origins) - 1, min(most, len(origins))).astype(np.int64)]
+
+
+def mostly_recent(origins: Ints, places: Floats, fade: float) -> Ints:
+    """Pick an origin for each place from 0 to 1. Those `fade` back lie half as densely as the newest."""
+    ages = fade * ((1 + len(origins) / fade) ** places - 1)
+    return np.unique(origins[::-1].take(ages.astype(np.int64), mode="clip"))
 
 
 def measure_scales(rows: Floats, allowed: Bools, horizon: int) -> Floats:
@@ -75,8 +84,20 @@ def measure_scales(rows: Floats, allowed: Bools, horizon: int) -> Floats:
     return scales
 
 
-def add_faults(windows: Floats, random: np.random.Generator) -> None:
-    """Blank parts of some windows as a plant does: a fresh start, the meter out, an input out or dead."""
+def measure_levels(rows: Floats, allowed: Bools) -> Floats:
+    """Give each signal's median and its mean distance from that, or infinity if it never changes."""
+    levels = np.array([[0.0], [np.inf]]).repeat(rows.shape[1], axis=1)
+    for signal, values in enumerate(rows[allowed].T):
+        if len(values := values[np.isfinite(values)]):
+            distances = np.abs(values - (median := np.median(values)))
+            if len(away := distances[distances > 1e-12 * abs(median)]):
+                far = np.quantile(away, 0.95)
+                levels[:, signal] = median, max(np.minimum(distances, far).mean(), far / 4)
+    return levels
+
+
+def add_faults(windows: Floats, random: np.random.Generator) -> Bools:
+    """Blank and mark some windows as a plant does: a fresh start, the meter out, an input out or dead."""
     count, signals, length = windows.shape
     age = np.arange(length)[::-1]
     start, meter, dropout, dead = (np.flatnonzero(random.random(count) < FAULT_SHARE) for _ in range(4))
@@ -88,6 +109,7 @@ def add_faults(windows: Floats, random: np.random.Generator) -> None:
         for each in dropout:
             windows[each, random.integers(1, signals), age < length ** random.random()] = np.nan
         windows[dead, random.integers(1, signals, len(dead))] = np.nan
+    return np.isin(np.arange(count), np.concatenate([start, meter, dropout, dead]))
 
 
 @dataclass(frozen=True)
@@ -97,29 +119,53 @@ class Framing:
     design: Design
     horizon: int
     scales: Floats
+    levels: Floats | None = None
+    """From `measure_levels`, if the design reads them."""
+
+    @classmethod
+    def of(cls, design: Design, horizon: int, history: History) -> "Framing":
+        rows, allowed = history.rows, history.usable
+        levels = measure_levels(rows, allowed) if design.context else None
+        return cls(design, horizon, measure_scales(rows, allowed, horizon), levels)
+
+    def with_new_inputs(self, history: History) -> "Framing":
+        """Start to read any input that was flat or absent in training, and has since moved."""
+        if not (unread := np.isinf(self.scales)).any():
+            return self
+        fresh = Framing.of(self.design, self.horizon, history)
+        levels = (
+            None
+            if self.levels is None or fresh.levels is None
+            else np.where(unread, fresh.levels, self.levels)
+        )
+        return replace(self, scales=np.where(unread, fresh.scales, self.scales), levels=levels)
+
+    def features(self, windows: Floats, cycles: Floats) -> Features:
+        return extract(
+            windows, self.design, self.scales, None if self.levels is None else (self.levels, cycles)
+        )
 
     def examples(
-        self, rows: Floats, origins: Ints, truths: Bools, teaching: np.random.Generator | None = None
+        self, history: History, origins: Ints, teaching: np.random.Generator | None = None
     ) -> Samples:
-        """Give an example for each origin, in order, with truth only from the rows that `truths` marks.
+        """Give an example for each origin, in order.
 
         Examples for `teaching` get faults, drawn from that generator, and a truth for each part of the
         forecast. Others are as the network is served, with the reading as their one truth.
         """
-        target = np.where(truths, rows[:, 0], np.nan)[:, None]
-        steps, truth = [], []
+        target = np.where(history.truths, history.rows[:, 0], np.nan)[:, None]
+        steps, truth, faulty = [], [], []
         for chunk in np.split(origins, range(CHUNK, len(origins), CHUNK)):
-            windows = cut_windows(rows, chunk, self.design.lookback)
-            if teaching:
-                add_faults(windows, teaching)
-            features = extract(windows, self.design, self.scales)
+            windows = cut_windows(history.rows, chunk, self.design.lookback)
+            faulty.append(add_faults(windows, teaching) if teaching else np.zeros(len(chunk), np.bool_))
+            features = self.features(windows, history.cycles[chunk])
             later = cut_windows(target, chunk + self.horizon, self.horizon)
             if teaching and self.design.lstm_per_mode:
                 later = self._later_modes(windows[:, 0], later[:, 0])
             later[:, -1] -= features.level[:, None]
             steps.append(features.steps)
             truth.append((later / self.scales[0]).astype(np.float32))
-        return Samples(torch.from_numpy(np.concatenate(steps)), torch.from_numpy(np.concatenate(truth)))
+        return Samples(*(torch.from_numpy(np.concatenate(each)) for each in (steps, truth, faulty)))
 
     def _later_modes(self, past: Floats, later: Floats) -> Floats:
         """Give each mode's own truth, by decomposing the window together with what followed it."""

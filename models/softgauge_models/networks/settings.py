@@ -75,6 +75,8 @@ class Design:
     lstm_per_mode: bool = False
     decomposer: Decomposer = "softgauge"
     loss: Loss = "robust"
+    context: bool = False
+    """Whether it also reads levels and cycles, through a hidden dense layer, and solves for its shortcut."""
 
     @property
     def decomposes(self) -> bool:
@@ -89,13 +91,12 @@ class Design:
 # fmt: off
 PRESETS: dict[tuple[Kind, Preset], Design] = {
     ("emd-lstm", "default"): Design(
-        "emd-lstm", window=14, reach=90, hidden_units=24, layers=1, shortcut=True,
-        reconstruction="emd-imf1-lstm", learning_rate=0.004, weight_decay=0.1, sparsity=0.1, batch_size=128,
-        epochs=40,
+        "emd-lstm", window=12, reach=96, hidden_units=32, layers=1, shortcut=True, context=True,
+        reconstruction="emd-imf1-lstm", learning_rate=0.006, weight_decay=0.5, batch_size=128, epochs=16,
     ),
     ("de-lstm", "default"): Design(
-        "de-lstm", window=10, reach=90, hidden_units=12, layers=2, shortcut=True, attention=True,
-        filters=(2,), learning_rate=0.004, weight_decay=0.1, sparsity=0.2, batch_size=128, epochs=16,
+        "de-lstm", window=12, reach=96, hidden_units=16, layers=2, shortcut=True, context=True,
+        attention=True, filters=(1, 2), learning_rate=0.008, weight_decay=0.5, batch_size=128, epochs=16,
     ),
     ("emd-lstm", "published"): Design(
         "emd-lstm", window=20, hidden_units=92, layers=1, lstm_per_mode=True,
@@ -124,7 +125,8 @@ def design(kind: Kind, settings: NetworkSettings) -> Design:
     for key in given:
         if ONLY_FOR.get(key, kind) != kind:
             raise ValueError(f"{key} is a setting of {ONLY_FOR[key]}, and this model is {kind}; remove it")
-    return replace(PRESETS[kind, settings.preset], **given)
+    chosen = replace(PRESETS[kind, settings.preset], **given)
+    return replace(chosen, context=False) if chosen.lstm_per_mode else chosen
 
 
 def lookback(kind: Kind, settings: NetworkSettings) -> int:

@@ -1,9 +1,12 @@
 """Training a network from nothing."""
 
+import copy
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from torch import nn
 
 from softgauge_models.errors import DataError
 from softgauge_models.history import History
@@ -14,15 +17,14 @@ from softgauge_models.networks.samples import (
     Framing,
     Samples,
     in_validation_set,
-    measure_scales,
     origins_within,
     spread,
-    usable,
 )
 from softgauge_models.networks.settings import Kind, NetworkSettings, design
+from softgauge_models.networks.shortcut import Corrected
 
 FEWEST_ORIGINS = 120
-MOST_ORIGINS = 16_000
+MOST_ORIGINS = 12_000
 FEWEST_HELD_OUT = 30
 MOST_HELD_OUT = 1500
 
@@ -40,21 +42,22 @@ class TrainingPlan:
 
 def prepare(kind: Kind, settings: NetworkSettings, history: History, horizon: int, seed: int) -> TrainingPlan:
     plan = design(kind, settings)
-    good, validation = usable(history), in_validation_set(history.stamps, horizon)
-    origins = origins_within(good & ~validation, horizon)
+    marked = in_validation_set(history.stamps, horizon)
+    lessons, validation = history.only(~marked), history.only(marked)
+    origins = origins_within(lessons, horizon)
     if len(origins) < FEWEST_ORIGINS:
         raise DataError(
             f"a network needs at least {FEWEST_ORIGINS} periods to train on, with the plant running and "
             f"the target good, and this history gives {len(origins)}; add history"
         )
-    framing = Framing(plan, horizon, measure_scales(history.rows, good, horizon))
+    framing = Framing.of(plan, horizon, history)
     if not np.isfinite(framing.scales[0]):
         raise DataError("the target never changes in this history, so nothing can be learned; check its tag")
     chosen = spread(origins, min(MOST_ORIGINS, plan.epochs * plan.epoch_windows))
-    examples = framing.examples(history.rows, chosen, good & ~validation, np.random.default_rng(seed))
-    validation_origins = spread(origins_within(good & validation, horizon), MOST_HELD_OUT)
+    examples = framing.examples(lessons, chosen, np.random.default_rng(seed))
+    validation_origins = spread(origins_within(validation, horizon), MOST_HELD_OUT)
     enough = len(validation_origins) >= FEWEST_HELD_OUT
-    held_out = framing.examples(history.rows, validation_origins, good & validation) if enough else None
+    held_out = framing.examples(validation, validation_origins) if enough else None
     steps = plan.epochs * math.ceil(min(len(origins), plan.epoch_windows) / plan.batch_size)
     return TrainingPlan(framing, examples, held_out, Optimisation.of(plan, steps, len(origins), horizon))
 
@@ -73,11 +76,12 @@ def train(
     prepared = prepare(kind, settings, history, horizon, seed)
     module = build(prepared.framing.design, history.rows.shape[1], horizon)
     initialise(module, seed)
-    module = fit(
+    module = teach(
         module,
         prepared.examples,
         prepared.schedule,
         seed=seed,
+        origins=len(prepared.examples),
         held_out=prepared.held_out,
         device=device,
         progress=progress,
@@ -85,3 +89,26 @@ def train(
     if progress:
         progress(1.0)
     return Network(prepared.framing, module)
+
+
+def teach(
+    module: nn.Module,
+    examples: Samples,
+    schedule: Optimisation,
+    *,
+    seed: int,
+    origins: float,
+    held_out: Samples | None = None,
+    device: str = "cpu",
+    progress: Progress | None = None,
+) -> nn.Module:
+    """Give a trained copy. A solved shortcut comes first, shrunk as for this many `origins`."""
+    learn = partial(fit, schedule=schedule, seed=seed, device=device, progress=progress)
+    if not isinstance(module, Corrected):
+        return learn(module, examples, held_out=held_out)
+    taught = copy.deepcopy(module)
+    taught.solve(examples.intact, origins)
+    taught.lstm = learn(
+        taught.lstm, taught.left_over(examples), held_out=held_out and taught.left_over(held_out)
+    )
+    return taught

@@ -8,10 +8,12 @@ import numpy as np
 from softgauge.config.sensor import SensorSettings
 from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.control.loop import Loop
+from softgauge_connectors.times import DAY
 from softgauge_models.arrays import Bools, Floats
 from softgauge_models.ensemble import Ensemble, EnsembleForecast
-from softgauge_models.history import History, Predictor
+from softgauge_models.history import CYCLE_FEATURES, History, Predictor
 from softgauge_models.members import catalogue
+from softgauge_models.members.cycles import cycles_of
 from softgauge_models.members.simple import Trained
 from softgauge_models.state import State, nest, part
 
@@ -26,6 +28,8 @@ class Forecaster:
         self.settings, self.columns = settings, columns
         control = settings.control
         self.loop = Loop(control, columns, settings.period, settings.steps) if control else None
+        self._cycles = np.zeros((0, CYCLE_FEATURES))
+        """Those of the newest block."""
 
     @cached_property
     def ensemble(self) -> Ensemble:
@@ -39,6 +43,7 @@ class Forecaster:
             blend=settings.blend,
             tolerance=settings.tolerance,
             extra=extra,
+            day=DAY / settings.period,
         )
 
     def detached(self) -> "Forecaster":
@@ -52,19 +57,23 @@ class Forecaster:
         seen, effect = self._seen(
             rows, max(self.ensemble.lookback, network.lookback if network else 1) - 1 + count
         )
-        return self.ensemble.advance(
+        predicted = self.ensemble.advance(
             seen,
             rows.learnable[-count:] & ~self.input_missing(rows, count),
             rows.stamps[-count:],
             Trained(network) if network else None,
             effect=None if effect is None else effect[-count:],
             stopped=rows.stopped[-count:],
+            measured=rows.measured[-count:],
         )
+        self._cycles = predicted.cycles
+        return predicted
 
     def alone(self, rows: BufferedRows, count: int, model: Predictor) -> Floats:
         """Give one model's paths from the last `count` rows, on the meter's scale, and learn nothing."""
         seen, effect = self._seen(rows, model.lookback - 1 + count)
-        return model.forecast(seen, count) + (0 if effect is None else effect[-count:, 1:])
+        cycles = (self._cycles if count <= len(self._cycles) else self.history(rows).cycles)[-count:]
+        return model.forecast(seen, count, cycles) + (0 if effect is None else effect[-count:, 1:])
 
     def replay(self, rows: BufferedRows, start: int, network: Predictor | None) -> None:
         """Learn from `rows[start:]`, as if they had just come."""
@@ -75,7 +84,11 @@ class Forecaster:
     def history(self, rows: BufferedRows) -> History:
         """Give rows as the members see them."""
         learnable = rows.learnable & ~self.input_missing(rows, len(rows))
-        return History(self._seen(rows, len(rows))[0], learnable, rows.stamps)
+        seen, settings = self._seen(rows, len(rows))[0], self.settings
+        target = seen[:, 0].copy()
+        usable = learnable & np.isfinite(target)
+        cycles = cycles_of(target, rows.stamps, usable, settings.steps, DAY / settings.period)
+        return History(seen, learnable, rows.stamps, rows.measured, cycles)
 
     def input_missing(self, rows: BufferedRows, count: int) -> Bools:
         """Mark where the control input has lately been missing, so that its effect is a guess."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from softgauge_models.ensemble.upgrade import with_cycles
 from softgauge_models.state import State
 
 FORMAT = 2
@@ -81,6 +82,7 @@ def _name_the_members(state: State, metadata: dict[str, Any]) -> State:
     for old, new in keys.items():
         for owner, array in zip((*places, "blend"), np.moveaxis(blend[old], -1, 0), strict=False):
             upgraded[f"ensemble/{owner}/{new}"] = np.atleast_1d(array)
+    upgraded = with_cycles(upgraded, "ensemble/")
     return upgraded | ({"loop/following": np.zeros(2)} if "loop/scalars" in state else {})
 
 

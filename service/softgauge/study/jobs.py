@@ -86,7 +86,7 @@ def evaluate_with_fine_tuning(split: Split, recipe: Recipe, most: int) -> tuple[
         update={"model": recipe.kind, "network": recipe.settings, "seed": recipe.seed}
     )
     rows = BufferedRows(
-        history.stamps, history.rows, history.learnable, np.zeros(len(history), np.bool_), history.learnable
+        history.stamps, history.rows, history.learnable, np.zeros(len(history), np.bool_), history.measured
     )
     registry, trainer = ModelRegistry(), Trainer(Inline(), split.device, wait=True)
     registry.promote(_train(split, recipe), int(history.stamps[split.boundary]), fresh=True)

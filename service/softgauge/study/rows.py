@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from softgauge.config import Config
 from softgauge.engine.buffer import MEMORY
 from softgauge.engine.sensor import Sensor
@@ -52,12 +50,7 @@ def _around(config: Config, name: str, readings: Mapping[str, Series], start: in
         sensor.load_history(until)
         buffered = sensor.history()
         parts.append(buffered[int(buffered.stamps.searchsorted(taken, side="right")) :])
-    joined = History(
-        np.concatenate([part.rows for part in parts]),
-        np.concatenate([part.learnable for part in parts]),
-        np.concatenate([part.stamps for part in parts]),
-    )
-    return joined[: len(parts[0]) + MEMORY], len(parts[0])
+    return History.join(parts)[: len(parts[0]) + MEMORY], len(parts[0])
 
 
 def _sensor(config: Config, name: str, readings: Mapping[str, Series]) -> tuple[Sensor, int]:

@@ -14,7 +14,7 @@ from softgauge_connectors.times import format_duration
 from softgauge_models.arrays import Floats, Ints
 from softgauge_models.history import History, Predictor
 from softgauge_models.networks.features import cut_windows
-from softgauge_models.networks.samples import origins_within, spread, usable
+from softgauge_models.networks.samples import origins_within, spread
 from softgauge_models.scores import FEWEST_BATCHES, mae
 
 LAST_VALUE, MOVING_MEAN = "Last value", "Moving mean"
@@ -55,7 +55,7 @@ class Split:
 
     @cached_property
     def origins(self) -> Ints:
-        every = self.boundary + origins_within(usable(self.history)[self.boundary :], self.horizon)
+        every = self.boundary + origins_within(self.history[self.boundary :], self.horizon)
         runs = np.split(every, range(RUN, len(every), RUN))
         count = math.ceil(max(self.most, FEWEST_BATCHES * self.memory + RUN) / RUN)
         return np.concatenate([runs[run] for run in spread(np.arange(len(runs)), count)])
@@ -63,7 +63,7 @@ class Split:
     @cached_property
     def truth(self) -> Floats:
         """The readings that followed each origin, shape (origins, horizon); NaN where not to be trusted."""
-        target = np.where(usable(self.history), self.history.rows[:, 0], np.nan)[:, None]
+        target = np.where(self.history.truths, self.history.rows[:, 0], np.nan)[:, None]
         return cut_windows(target, self.origins + self.horizon, self.horizon)[:, 0]
 
     @cached_property
@@ -77,7 +77,7 @@ class Split:
 
     def extent(self) -> dict[str, Ints]:
         """Give the times of the rows that are learned from, and of the origins that are scored."""
-        return {"learned": self.times(np.flatnonzero(usable(self.past))), "scored": self.times(self.origins)}
+        return {"learned": self.times(np.flatnonzero(self.past.usable)), "scored": self.times(self.origins)}
 
     def baselines(self) -> dict[str, Floats]:
         recent = cut_windows(self.history.rows[:, :1], self.origins, MEAN_ROWS)[:, 0]
@@ -87,10 +87,11 @@ class Split:
     def predictions(self, member: Predictor, origins: Ints) -> Floats:
         """Give the member's path from each of some origins."""
         runs = np.split(origins, np.flatnonzero(np.diff(origins) > RUN // 4) + 1)
-        rows = self.history.rows
-        return np.concatenate(
-            [member.forecast(rows[: run[-1] + 1], int(run[-1] + 1 - run[0]))[run - run[0]] for run in runs]
-        )
+        paths = []
+        for run in runs:
+            known, count = self.history[: run[-1] + 1], int(run[-1] + 1 - run[0])
+            paths.append(member.forecast(known.rows, count, known.cycles[-count:])[run - run[0]])
+        return np.concatenate(paths)
 
     def validation(self) -> Self:
         """Give a split at the end of the learning rows. It holds no row that this one scores."""
@@ -98,7 +99,7 @@ class Split:
 
     def check(self) -> None:
         """Say how much history is needed, if there is too little on either side of the split."""
-        good = usable(self.history)
+        good = self.history.usable
         scored = FEWEST_BATCHES * self.memory + 1
         learned = max(math.ceil(rows_needed(self.sensor) / (1 - TAIL)), math.ceil(scored / TAIL))
         before, after = int(good[: self.boundary].sum()), int(good[self.boundary :].sum())
@@ -119,5 +120,5 @@ class Split:
 
 def tail(history: History) -> int:
     """Give the row at which the last fifth of the usable rows begins."""
-    good = np.flatnonzero(usable(history))
+    good = np.flatnonzero(history.usable)
     return int(good[int((1 - TAIL) * len(good))]) if len(good) else 0

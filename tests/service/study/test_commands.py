@@ -1,6 +1,5 @@
 import json
 import re
-import sys
 import tomllib
 from dataclasses import replace
 from typing import get_args
@@ -74,12 +73,11 @@ def test_a_study_has_every_variant_and_labels_what_leaks(plant, tmp_path, monkey
     monkeypatch.setattr(variants, "FULL", replace(variants.FULL, flock=3, rounds=2, series=2, fine_tunes=2))
     monkeypatch.setattr(variants, "MIDDLE_UNITS", 4)
     monkeypatch.setattr("softgauge.live.workers.Workers", lambda _: Inline())
-    monkeypatch.setitem(sys.modules, "xgboost", None)
     config, history = plant
     config.write_text(
         config.read_text().replace('unit = "%", range = [4', 'unit = "</script><b>", range = [4')
     )
-    printed = command("study", config, history, "--from", iso(SPLIT_TIME), "--out", tmp_path, "--full")
+    command("study", config, history, "--from", iso(SPLIT_TIME), "--out", tmp_path, "--full")
 
     record = json.loads((tmp_path / "study.json").read_text("utf-8"))
     names = {key: [row["name"] for row in table["rows"]] for key, table in record["tables"].items()}
@@ -87,8 +85,7 @@ def test_a_study_has_every_variant_and_labels_what_leaks(plant, tmp_path, monkey
     assert (
         names["reconstructions"][:6] == names["ash_whole_series"][:6] == [*variants.RECONSTRUCTIONS.values()]
     )
-    assert set(get_args(Baseline)) - set(names["comparisons"]) == {"XGBoost"}
-    assert 'XGBoost has no result: XGBoost is not installed; install softgauge with its "study"' in printed
+    assert set(get_args(Baseline)) <= set(names["comparisons"])
     assert len(record["findings"]) == len(QUESTIONS)
     assert len(record["trials"]["Grid"]) == 27
     for row in record["tables"]["reconstructions"]["rows"][:6]:

@@ -1,7 +1,8 @@
 """The training jobs. They run in a worker process when the service is live."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +12,13 @@ from softgauge.engine.forecaster import Forecaster
 from softgauge.engine.intake.checks import SPARSEST
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.times import HOUR, format_duration
+from softgauge_models.errors import DataError
+from softgauge_models.history import History
+from softgauge_models.members.trees import Trees
 from softgauge_models.networks.fine_tuning.gate import GateResult, fine_tune
 from softgauge_models.networks.network import Network
 from softgauge_models.networks.training import train
+from softgauge_models.state import State
 
 HELD_OUT_SHARE, HELD_OUT_ROWS = 0.2, 1440
 
@@ -25,6 +30,13 @@ class TrainingResult:
     until: int
     """The stamp of the last row that `forecaster` has seen."""
     why: str
+
+
+@dataclass(frozen=True)
+class TuningResult:
+    verdict: GateResult
+    trees: State | None
+    """The state of new trees, if they were grown."""
 
 
 def rows_needed(settings: SensorSettings) -> int:
@@ -75,12 +87,32 @@ def tune(
     previous: Network | None,
     since: int,
     seed: int,
-) -> GateResult:
+    *,
+    succeed: bool,
+    grow: bool,
+) -> TuningResult:
+    """Put a fine-tuned copy to the gate, or to `succeed` an older design, a new network. `grow` new trees."""
     history, settings = forecaster.history(rows), forecaster.settings
     hour = settings.rows(min(HOUR, settings.fine_tune_every))
-    return fine_tune(
-        serving, history, previous=previous, promoted_at=since, seed=seed, device=device, hour=hour
+    anew = partial(train, settings.kind, settings.network, horizon=settings.steps, seed=seed, device=device)
+    verdict = fine_tune(
+        serving, history, previous=previous, promoted_at=since, seed=seed, device=device, hour=hour,
+        successor=anew if succeed else None,
+    )  # fmt: skip
+    trees = Trees(settings.steps, len(settings.inputs))
+    trouble = _grow(trees, history, seed) if grow else ""
+    return TuningResult(
+        replace(verdict, why=verdict.why + trouble), trees.state() if grow and not trouble else None
     )
+
+
+def _grow(trees: Trees, history: History, seed: int) -> str:
+    """Give a sentence for the job's record if they cannot be grown."""
+    try:
+        trees.grow(history, seed)
+    except DataError as error:
+        return f" No trees were grown: {error}."
+    return ""
 
 
 def _identify(forecaster: Forecaster, rows: BufferedRows) -> bool:
@@ -108,6 +140,7 @@ def _train(
         progress=progress,
     )
     forecaster.replay(rows[:split], 0, None)
+    trouble = _grow(forecaster.ensemble.trees, history, settings.seed)
     forecaster.replay(rows, split, network)
     why = f"Trained on {len(learnable) - held_out:,} periods; the blend was warmed on the next {held_out:,}."
-    return TrainingResult(network, forecaster, int(rows.stamps[-1]), why)
+    return TrainingResult(network, forecaster, int(rows.stamps[-1]), why + trouble)

@@ -9,10 +9,17 @@ from typing import Any
 
 from softgauge.engine.buffer import BufferedRows
 from softgauge.engine.forecaster import Forecaster
-from softgauge.engine.training.jobs import TrainingResult, build, build_if_identified, rows_needed, tune
+from softgauge.engine.training.jobs import (
+    TrainingResult,
+    TuningResult,
+    build,
+    build_if_identified,
+    rows_needed,
+    tune,
+)
 from softgauge.engine.training.registry import JobRecord, ModelAction, ModelRegistry, Outcome, Versions
 from softgauge.engine.training.trainer import Trainer
-from softgauge_models.networks.fine_tuning.gate import GateResult
+from softgauge_models.networks.settings import design
 
 DELAY = 5
 """Rows from the start of a fine-tune to its effect."""
@@ -20,6 +27,8 @@ LOOK = 10
 """Rows between looks at whether there is enough history for a first network."""
 IDENTIFY_EVERY = 24
 """Slots between attempts to identify a loop whose response is unknown."""
+SUCCEED_EVERY = 24
+"""Slots between attempts to replace a network whose design an upgrade has outdated."""
 
 TrainingRows = Callable[[], BufferedRows]
 CommitChange = Callable[[int, int], None]
@@ -50,6 +59,8 @@ class TrainingScheduler:
         self._job: Future[Any] | None = None
         self._due = 0
         self._next_look = 0
+        self._succession: int | None = None
+        """The slot of the last attempt at a successor."""
 
     @property
     def busy(self) -> bool:
@@ -156,15 +167,19 @@ class TrainingScheduler:
             self._job = submit(build_if_identified, self.forecaster.detached(), rows, device)
             return
         previous, seed = self.registry.networks.get(versions.previous), (self._settings.seed + slot) % 2**31
+        outdated = network.framing.design != design(self._settings.kind, self._settings.network)
+        succeed = outdated and (self._succession is None or abs(slot - self._succession) >= SUCCEED_EVERY)
+        self._succession = slot if succeed else self._succession
         self._job = submit(
-            tune, self.forecaster.detached(), rows, device, network, previous, versions.since, seed
-        )
+            tune, self.forecaster.detached(), rows, device, network, previous, versions.since, seed,
+            succeed=succeed, grow=self.forecaster.ensemble.trees.stale(truths),
+        )  # fmt: skip
 
     def _finish(self, stamp: int, training_rows: TrainingRows) -> None:
         assert self._job
         job, self._job = self._job, None
         try:
-            result: TrainingResult | GateResult | None = job.result()
+            result: TrainingResult | TuningResult | None = job.result()
         except Exception as error:
             self._next_look, self.schedule = stamp + self._every, replace(self.schedule, rebuild=False)
             self._record(stamp, "failed", str(error) or type(error).__name__)
@@ -174,11 +189,14 @@ class TrainingScheduler:
         elif isinstance(result, TrainingResult):
             self._adopt(result, stamp, training_rows())
         else:
-            if result.network:
-                self.registry.promote(result.network, stamp)
-            elif result.outcome == "rolled_back":
+            verdict = result.verdict
+            if result.trees:
+                self.forecaster.ensemble.trees.restore(result.trees)
+            if verdict.network:
+                self.registry.promote(verdict.network, stamp)
+            elif verdict.outcome == "rolled_back":
                 self.registry.roll_back(stamp)
-            self._record(stamp, result.outcome, result.why)
+            self._record(stamp, verdict.outcome, verdict.why)
 
     def _record(self, stamp: int, outcome: Outcome, why: str) -> None:
         self.jobs.append(
