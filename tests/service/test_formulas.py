@@ -13,7 +13,8 @@ from softgauge.reasons import Reason
 from softgauge.store.succession import trained_for
 from softgauge_connectors.errors import InputError
 from softgauge_connectors.reading import Reading
-from tests.service.harness import MINUTE, START, TAGS, timed, washery, write_config
+from tests.service.exports import run, save_export
+from tests.service.harness import MINUTE, START, TAGS, Served, rows, timed, washery, write_config
 from tests.service.live_plant import edit, running
 
 PLANT = """
@@ -99,12 +100,12 @@ def test_a_bad_formula_gets_one_line(path, formula, message):
 def test_a_computed_tag_has_its_value_or_its_ingredients_fault(path, values):
     expected = values["flow"] * values["conc 1"] / 100 / values["other"]
     values["other"][[200, 210]], values["flow"][220], values["conc 1"][400:] = (0, 1e-3), np.nan, 40
-    rows = checked(path, timed(values))
-    assert rows.table[:200, 0] == pytest.approx(expected[:200])
+    block = checked(path, timed(values))
+    assert block.table[:200, 0] == pytest.approx(expected[:200])
     faults = [Reason.BAD_STATUS, Reason.OUT_OF_RANGE, Reason.BAD_STATUS, Reason.FROZEN]
-    assert rows.faults[[200, 210, 220, 599], 0].tolist() == faults
-    assert np.isnan(rows.table[[200, 210, 220, 599], 0]).all()
-    assert not rows.fresh[[200, 210, 220, 599]].any()
+    assert block.faults[[200, 210, 220, 599], 0].tolist() == faults
+    assert np.isnan(block.table[[200, 210, 220, 599], 0]).all()
+    assert not block.fresh[[200, 210, 220, 599]].any()
 
 
 def test_a_computed_target_is_measured_as_seldom_as_its_slowest_meter_in_any_block_size(path, values):
@@ -139,3 +140,26 @@ def test_a_limit_follows_its_tag_and_keeps_the_model_and_forecasts_stay_in_range
     assert [each.spec for each in stored] == [(10, 11.5), (10, 11.5), (10, 12.5), (10, None)]
     assert forecasts[-1].model_version == 1
     assert max(each.path.max() for each in forecasts) == pytest.approx(highest, abs=1e-5)
+
+
+@pytest.mark.full
+def test_a_computed_target_is_backtested_against_another_config_and_served(tmp_path, readings):
+    more = 'spec = [0, "top"]\n[tags.top]\nformula = "raw_ash * 1.5"\n[tags.twice]\nformula = "2 * clean_ash"'
+    path, other = write_config(tmp_path, more=f'fine_tune_every = "1d"\n{more}'), tmp_path / "other.toml"
+    edit(path, 'target = "clean_ash"', 'target = "twice"')
+    other.write_text(path.read_text().replace('["density", "raw_ash"]', "[]"))
+    export, out = save_export(tmp_path / "export.csv", washery(2880)), tmp_path / "out"
+    said = run(
+        "backtest", path, export, "--from", "2026-03-02T04:00", "--out", out, "--against", other
+    ).stdout
+    assert "ash: Yes" in said
+    assert "other.toml: this config is better" in (out / "report.html").read_text("utf-8")
+    with Served(path) as served:
+        served.push(rows(readings, 0, 30))
+        assert "has a formula" in served.push({"twice": readings["density"]}).json()["detail"]
+        history, forecast = served.http.get("/v1/sensors/ash/history").json()["rows"], served.forecast()
+        assert (
+            f'softgauge_spec_high{{sensor="ash"}} {forecast["spec"][1]}' in served.http.get("/metrics").text
+        )
+    assert history[-1]["reading"] == pytest.approx(2 * washery(2880)["clean_ash"][29]) == forecast["measured"]
+    assert forecast["spec"][1] == pytest.approx(1.5 * washery(2880)["raw_ash"][29])

@@ -1,11 +1,12 @@
 """Why a forecast differs from the present reading: what each input, and the target's own past, adds.
 
-The members are asked again, on a copy, with one input at a time held where it stood a horizon ago.
-So it holds for any member, and changes nothing that the sensor has learned.
+The members are asked again, on a copy, with one input at a time held where it stood before the moves that
+have yet to reach the meter. That suits any member, and changes nothing that the sensor has learned.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from softgauge_models.members.last_value import LOOKBACK
 
 LEVEL = 4
 """Rows whose mean is the level that an input is held at."""
+FURTHEST = 64
+"""The most rows for which an input is held, unless the horizon is longer."""
 
 
 @dataclass(frozen=True)
@@ -55,28 +58,49 @@ def explain(
     lookbacks = (each.lookback for each in (forecaster.ensemble, forecaster.loop, network) if each)
     rows = rows[-2 * max(LOOKBACK, *lookbacks) :]
     rows = replace(rows, learnable=np.zeros_like(rows.learnable))
-    recent = min(settings.steps, len(rows) - 1)
     probe, learned = forecaster.detached(), forecaster.state()
 
-    def holding(held: Collection[int]) -> float:
+    def ask(signals: Mapping[int, Floats]) -> float:
         table = rows.table.copy()
-        for column in held:
-            table[len(table) - recent :, column] = _level(table[: len(table) - recent, column])
+        for column, signal in signals.items():
+            table[:, column] = signal
         probe.restore(learned)
         return float(probe.advance(replace(rows, table=table), 1, network).value[0, -1])
 
-    free = holding(())
-    alone = np.nan_to_num([free - holding([column]) for column in columns.values()])
-    together = np.nan_to_num(free - holding(columns.values())) if len(columns) > 1 else alone.sum()
+    free, held, moves = ask({}), {}, []
+
+    def response(column: int, signal: Floats) -> float:
+        return ask({column: signal}) - free
+
+    for column in columns.values():
+        signal = np.where(rows.stopped, np.nan, rows.table[:, column])
+        reach = _reach(signal, settings.steps, partial(response, column))
+        held[column] = rows.table[:, column].copy()
+        held[column][-reach:] = _level(signal[:-reach])
+        unfelt = max(reach // 2 - settings.steps, 0)
+        moved, before = _largest_move(signal[-reach - LEVEL : len(signal) - unfelt])
+        moves.append((moved, int(rows.stamps[-before - unfelt]) * settings.period if before else None))
+    alone = np.nan_to_num([free - ask({column: signal}) for column, signal in held.items()])
+    together = np.nan_to_num(free - ask(held)) if len(held) > 1 else alone.sum()
     # What the inputs add only together is shared out by size.
     shares = alone + (together - alone.sum()) * np.abs(alone) / (np.abs(alone).sum() or 1)
+    parts = [Part(tag, adds, *move) for tag, adds, move in zip(columns, shares.tolist(), moves, strict=True)]
     reading = _level(rows.table[:, 0], 1)
-    own, parts = Part(settings.target, value - reading - float(shares.sum())), []
-    for (tag, column), adds in zip(columns.items(), shares.tolist(), strict=True):
-        signal = np.where(rows.stopped, np.nan, rows.table[:, column])[-recent - LEVEL :]
-        moved, before = _largest_move(signal)
-        parts.append(Part(tag, adds, moved, int(rows.stamps[-before]) * settings.period if before else None))
+    own = Part(settings.target, value - reading - float(shares.sum()))
     return Explanation(reading, [*sorted(parts, key=lambda part: -abs(part.adds)), own])
+
+
+def _reach(signal: Floats, steps: int, response: Callable[[Floats], float]) -> int:
+    """Give the rows in which an input's moves still count: the horizon, doubled until a step is felt.
+
+    With a dead time beyond the horizon, it is an older move that shows in the forecast.
+    """
+    reaches, known = [steps << k for k in range(max(FURTHEST // steps, 1).bit_length())], np.isfinite(signal)
+    if len(reaches) == 1 or not known.any():
+        return steps
+    size, age = signal[known].std(), np.arange(len(signal))[::-1]
+    felt = np.nan_to_num([abs(response(signal + size * (age < reach))) for reach in reaches])
+    return reaches[int(np.argmax(felt >= felt.max() / 2))]
 
 
 def _level(signal: Floats, count: int = LEVEL) -> float:
