@@ -61,10 +61,14 @@ class Trial:
             helpful = [k for k, each in saved.items() if each.sum() > WORTH and (each > 0).sum() > FOLDS / 2]
             if not helpful:
                 break
-            twins = self._twins(max(helpful, key=lambda k: saved[k].sum()), sorted(left))
-            noise = [np.abs(np.diff(self._signals[k])).mean() for k in twins]
-            # Of a signal and its copies take the first, unless another is clearly less noisy.
-            chosen.append(next(k for k, each in zip(twins, noise, strict=True) if each <= 1.001 * min(noise)))
+            best = max(helpful, key=lambda k: saved[k].sum())
+            twins = self._twins(best, sorted(left))
+            # Of a signal and its copies that do as well, take the first unless another is less noisy.
+            equals = [k for k in twins if saved[k].sum() >= saved[best].sum() - WORTH]
+            noise = [np.abs(np.diff(self._signals[k])).mean() for k in equals]
+            chosen.append(
+                next(k for k, each in zip(equals, noise, strict=True) if each <= 1.001 * min(noise))
+            )
             # What only hurts beside the first few is not tried again.
             left = {k for k in left - set(twins) if len(chosen) < 3 or saved[k].sum() > -WORTH}
         return chosen

@@ -84,7 +84,7 @@ def _charts(served: Served, zone: str) -> dict[str, go.Figure]:
     """Draw each day, or each hour of a short period."""
     forecasts, size = served.forecasts, DAY if served.end - served.start > 3 * DAY else HOUR
     truth = served.at(forecasts["target_time"].to_numpy(), served.truths)
-    last = served.at(forecasts["issued_at"].to_numpy(), served.rows.table[:, 0])
+    last = served.at(forecasts["issued_at"].to_numpy(), served.rows.measured)
     slot = wall_clock(forecasts["issued_at"].to_numpy(), zone) // size * size
 
     time, state = go.Figure(layout=LAYOUT | _PRINTED | {"barmode": "stack"}), np.array(states(served))

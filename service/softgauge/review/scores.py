@@ -131,10 +131,9 @@ def _availability(served: Served) -> Availability:
 
 def _errors(served: Served, smoothers: Floats, truth: Floats) -> Errors:
     truth = np.where(np.isnan(served.column("value") + smoothers[:, 0]), np.nan, truth)
-    ours, last, long_run, simple = (
-        each - truth
-        for each in (served.column("value"), smoothers[:, 0], smoothers[:, -1], best_simple(smoothers, truth))
-    )
+    read = served.at(served.forecasts["issued_at"].to_numpy(), served.truths)  # a spike too, as export has it
+    said = (served.column("value"), np.where(np.isnan(read), smoothers[:, 0], read), smoothers[:, -1])
+    ours, last, long_run, simple = (each - truth for each in (*said, best_simple(smoothers, truth)))
     scored, block = np.isfinite(truth), block_length(served.settings.steps)
     return Errors(
         forecasts=int(scored.sum()),
