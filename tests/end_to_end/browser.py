@@ -36,3 +36,20 @@ def points(path):
     """Count the points of a trend's line."""
     drawn = path.get_attribute("d")
     return drawn.count("M") + drawn.count("L")
+
+
+def sign_in(page, token):
+    """The dialog is open already where reads need a token."""
+    if not page.locator("#sign-in").is_visible():
+        page.locator("#open-sign-in").press("Enter")
+    page.locator("#sign-in [name=token]").fill(token)
+    page.keyboard.press("Enter")
+
+
+def agree(page):
+    """Answer the question with the keyboard, whose focus starts on Cancel. Give the question."""
+    expect(page.locator("#confirm")).to_be_visible()
+    question = page.locator("#question").text_content()
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    return question

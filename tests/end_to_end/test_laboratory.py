@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from softgauge_connectors.times import iso
-from tests.end_to_end.browser import chromium, opened, points
+from tests.end_to_end.browser import agree, chromium, opened, points, sign_in
 from tests.sampled import LOOP, config_text, washery
-from tests.service.harness import DAY, HOUR, START, Served, rows, softgauge
+from tests.service.harness import DAY, HOUR, START, TOKEN, Served, rows, softgauge
 from tests.support import free_port, wait_for
 
 pytestmark = pytest.mark.full
@@ -79,17 +79,16 @@ def test_both_lines_are_served_and_drawn(folder):
         with opened(browser, f"{served.url}/#ash") as page:
             card, form = page.locator("[data-name=ash]"), page.locator("#lab")
             expect(card.locator(".caption")).to_contain_text("from the inputs and the laboratory")
-            expect(form.locator("tbody")).to_contain_text("held aside")
+            expect(form.locator("tbody")).to_contain_text("Held aside")
             wait_for(
                 lambda: card.locator("path.samples").count() and points(card.locator("path.samples")) > 4
             )
             expect(page.locator("#inputs")).to_contain_text("raw_ash")
-            form.locator("[name=sampled_at]").fill(sample["sampled_at"][:16])
-            form.locator("[name=value]").fill("10.9")
-            form.locator("[name=correction]").check()
-            form.locator("[name=token]").fill(http.headers["Authorization"].split()[1])
-            form.get_by_role("button").click()
-            expect(form.locator("tbody")).not_to_contain_text("held aside")
+            sign_in(page, TOKEN)
+            form.get_by_role("button", name="Correct").first.click()
+            page.keyboard.type("10.9\n")
+            agree(page)
+            expect(form.locator("tbody")).not_to_contain_text("Held aside")
             page.goto(f"{served.url}/#meter")
             expect(page.locator("#meter")).to_be_visible()
             assert points(page.locator("#meter path.drifted")) > 5

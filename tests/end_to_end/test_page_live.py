@@ -75,8 +75,34 @@ def test_a_value_never_outlives_its_service(config, lab):
             expect(page.locator("[data-name=renamed] .badge")).to_have_text("✕ Bad")
             expect(page.locator(".card")).to_have_count(SENSORS + 1)
             assert 0 < page.locator(".trend svg").count() < SENSORS / 2  # only those on the screen
-            page.locator("#search").fill("LINE-3")
-            expect(page.locator(".card:visible")).to_have_count(11)
-            page.get_by_role("link", name="line-33").click()
-            expect(page.locator(".card:visible")).to_have_count(1)
-            expect(page.locator("#what-if")).to_be_hidden()
+            find_ones_way(page)
+        expect(lost).to_be_visible()
+        expect(page.locator(".card:visible")).to_have_count(
+            SENSORS + 1
+        )  # though only abnormal ones are wanted
+
+
+def find_ones_way(page):
+    cards, notice = page.locator(".card:visible"), page.locator("#notice")
+    link = page.get_by_role("link", name="line-33")
+    link.scroll_into_view_if_needed()
+    page.wait_for_function("() => document.querySelector('[data-name=line-33] svg')")
+    top = link.bounding_box()["y"]
+    link.press("Enter")
+    expect(cards).to_have_count(1)
+    expect(page.locator("#what-if")).to_be_hidden()
+    page.go_back()
+    expect(link).to_be_focused()
+    assert page.evaluate("scrollY") > 1000
+    assert link.bounding_box()["y"] == pytest.approx(top, abs=40)
+
+    page.locator("#search").fill("LINE-3")
+    expect(cards).to_have_count(11)
+    page.locator("#search").fill("kiln")
+    expect(notice).to_have_text("No sensor matches “kiln”.")
+    page.locator("#search").fill("")
+    page.locator("#abnormal").press("Space")
+    page.reload()
+    expect(page.locator("#abnormal")).to_be_checked()
+    page.goto(f"{page.url}#kiln")
+    expect(notice).to_have_text("There is no sensor “kiln”.")

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.end_to_end import stack
-from tests.end_to_end.browser import chromium, opened, points
+from tests.end_to_end.browser import chromium, opened, points, sign_in
 from tests.end_to_end.stack import DEPLOY, SECRETS
 from tests.service.harness import write_config
 from tests.support import program, wait_for
@@ -97,7 +97,9 @@ def test_the_images_health_check_tells_a_service_from_none(site, tmp_path):
 
 
 def test_the_page_follows_both_sensors(site):
-    with chromium() as browser, opened(browser, site.url, extra_http_headers=READER) as page:
+    with chromium() as browser, opened(browser, site.url) as page:
+        expect(page.locator("#sign-in")).to_be_visible()
+        sign_in(page, SECRETS["SOFTGAUGE_READ_TOKEN"])
         expect(page.locator(".card .value")).to_have_text([re.compile(r"^\d\d?\.\d\d$")] * 2)
         caption = page.locator(".caption").first
         expect(caption).not_to_have_text(caption.text_content())

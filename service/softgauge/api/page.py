@@ -1,5 +1,6 @@
-"""The built-in page and the API's reference. Their files say nothing of the plant, and so need no token."""
+"""The built-in page and the API's browser. Their files say nothing of the plant, and so need no token."""
 
+from importlib.resources import files
 from pathlib import Path
 
 import orjson
@@ -14,14 +15,25 @@ from softgauge_connectors.times import iso
 
 router = APIRouter()
 
-_FILES = {path.name: path for path in Path(__file__).with_name("static").glob("*")}
+_SWAGGER = files("fastapi_offline") / "static"
+_FILES = {path.name: path for path in Path(__file__).with_name("static").glob("*")} | {
+    name: _SWAGGER / name for name in ("swagger-ui-bundle.js", "swagger-ui.css")
+}
 # Windows takes media types from its registry, where .js is often text/plain, which no browser will run.
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".json": "application/json",
+    ".svg": "image/svg+xml",
+}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; "
+)
+_PAGE_POLICY = _POLICY + "style-src 'self'; img-src 'self'; require-trusted-types-for 'script'"
+_SWAGGER_POLICY = _POLICY + "style-src 'self' 'unsafe-inline'; img-src 'self' data:"
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
@@ -42,7 +54,8 @@ def docs() -> Response:
 def static(name: str) -> Response:
     if name not in _FILES:
         raise HTTPException(404, "there is no such file")
-    return Response(_FILES[name].read_bytes(), headers=_HEADERS, media_type=_TYPES[_FILES[name].suffix])
+    headers = _HEADERS | {"Content-Security-Policy": _SWAGGER_POLICY if name == "docs.html" else _PAGE_POLICY}
+    return Response(_FILES[name].read_bytes(), headers=headers, media_type=_TYPES[Path(name).suffix])
 
 
 @router.get("/v1/plant", tags=["forecasts"], dependencies=[needs("read")], response_model=schemas.Plant)

@@ -1,11 +1,13 @@
 // The figures of one sensor or gauge, and whether they may still be shown.
 
 import { byId, html } from "./dom.js";
-import { NOTHING, clock, duration, inWords, moment, noteIssue, now, number, plant } from "./plant.js";
+import { breaches, pathBreaches } from "./limits.js";
+import { NOTHING, SECOND, called, clock, duration, inWords, moment, noteIssue, now, number, plant, roughly, stateOf } from "./plant.js";
 import { Trend } from "./trend.js";
+import { t } from "./words.js";
 
-const DIRECTIONS = { rising: "↗ Rising", falling: "↘ Falling", steady: "→ Steady" };
-const BADGES = { good: "Quality good", uncertain: "? Uncertain", bad: "✕ Bad", stopped: "Stopped", unknown: "Not current" };
+const DIRECTIONS = { rising: t("↗ Rising"), falling: t("↘ Falling"), steady: t("→ Steady") };
+const BADGES = { good: t("Quality good"), uncertain: t("? Uncertain"), bad: t("✕ Bad"), stopped: t("Stopped"), unknown: t("Not current") };
 
 export class Card {
   #newest = null;
@@ -13,24 +15,25 @@ export class Card {
   #visible = false;
   #expired = false;
 
-  /** `sensor` is an entry of `GET /v1/sensors`. A gauge has only a name and a unit. */
+  /** `sensor` is an entry of `GET /v1/sensors`. A gauge has only a name, a label and a unit. */
   constructor(sensor) {
     this.sensor = sensor;
     this.node = byId("card").content.firstElementChild.cloneNode(true);
-    this.node.dataset.name = this.#part(".name").textContent = sensor.name;
+    this.node.dataset.name = sensor.name;
+    this.link = this.#part(".name");
+    this.link.textContent = sensor.label;
     for (const unit of this.node.querySelectorAll(".unit")) unit.textContent = sensor.unit;
     this.#part(".advice").hidden = !sensor.control;
     this.state = "unknown";
-    this.abnormal = false;
     /** Called with what is shown, whenever that changes. */
     this.watcher = null;
     if (!sensor.model) {
       this.node.classList.add("gauge");
       return;
     }
-    this.#part(".name").href = `#${encodeURIComponent(sensor.name)}`;
+    this.link.href = `#${encodeURIComponent(sensor.name)}`;
     this.node.classList.toggle("inferential", sensor.model === "inferential");
-    this.#part(".key.past").textContent = sensor.steps ? `Forecast ${duration(sensor.steps * sensor.period)} before` : "Estimate";
+    this.#say(".key.past", sensor.steps ? t("Forecast {span} before", { span: duration(sensor.steps * sensor.period) }) : t("Estimate"));
     this.#part(".key.ahead").hidden = !sensor.steps;
     this.trend = new Trend(sensor, this.#part("figure"));
     // Only a trend that can be seen is fetched and drawn.
@@ -40,9 +43,13 @@ export class Card {
     }).observe(this.node);
   }
 
+  /** What is not known to be normal is abnormal, so that a lost service hides no card. */
+  get abnormal() {
+    return this.breached || !["good", "stopped"].includes(this.state);
+  }
+
   take(body) {
     this.#newest = body;
-    if (body.spec) this.sensor.spec = body.spec; // which may follow tags
     noteIssue(Date.parse(body.issued_at));
     this.render();
   }
@@ -55,27 +62,19 @@ export class Card {
   render() {
     if (!this.#newest) return;
     this.#expired = this.#isPast();
-    const shown = (this.#shown = this.#standing()), stopped = shown.reasons[0]?.startsWith("stopped:");
-    const estimated = shown.estimate != null || this.sensor.model === "inferential", source = estimated ? "Estimated" : "Measured";
-    const breaches = [
-      this.#breach(".value", this.sensor.steps === 0 ? source : "Forecast", shown.value),
-      this.sensor.steps !== 0 && this.#breach(".measured", source, estimated ? shown.estimate : shown.measured),
-    ];
-    this.#say(".now dt", `${source} now`);
-    this.#part("dl .now").hidden = this.sensor.steps === 0;
-    this.node.dataset.state = this.state = stopped ? "stopped" : shown.quality;
-    this.breached = breaches.some(Boolean);
-    this.abnormal = this.breached || ["uncertain", "bad"].includes(this.state);
+    const shown = (this.#shown = this.#standing()), ahead = this.#forecast(shown), warnings = [...ahead, ...this.#reading(shown)];
+    this.node.dataset.state = this.state = stateOf(shown);
+    this.breached = warnings.length > 0;
     this.node.classList.toggle("breached", this.breached);
     this.#say(".badge", BADGES[this.state]);
     this.#say(".caption", this.#caption(shown));
-    this.#say(".interval", shown.lower == null ? "" : `90 % band ${number(shown.lower, shown.value)} to ${number(shown.upper, shown.value)}`);
-    this.#say(".direction", DIRECTIONS[shown.trend] ?? "");
-    this.#say(".corrected", number(shown.lab_corrected));
-    this.#part(".lab").hidden = shown.lab_corrected == null;
+    const ends = { start: number(shown.lower, shown.value), end: number(shown.upper, shown.value) };
+    this.#say(".interval", shown.lower == null ? "" : t("90 % band {start} to {end}", ends));
+    // The direction compares the path's two ends, and a path that leaves the limits between them is not steady.
+    this.#say(".direction", ahead.length && shown.trend === "steady" ? "" : DIRECTIONS[shown.trend] ?? "");
     this.#part(".reasons").replaceChildren(
-      ...breaches.filter(Boolean).map((text) => html("li", { class: "breach" }, text)),
-      ...[...shown.reasons.map(inWords), shown.detail].filter(Boolean).map((text) => html("li", {}, text)),
+      ...warnings.map((text) => html("li", { class: "breach" }, text)),
+      ...[...inWords(shown.reasons, this.sensor.target), shown.detail].filter(Boolean).map((text) => html("li", {}, text)),
     );
     if (this.sensor.control) this.#advise(shown);
     this.#drawTrend();
@@ -87,46 +86,63 @@ export class Card {
   }
 
   #standing() {
-    const body = this.#newest;
-    if (!plant.connected) return { quality: "unknown", reasons: [] };
+    const body = this.#newest, { spec } = body;
+    if (!plant.connected) return { quality: "unknown", reasons: [], spec };
     if (!this.#expired) return body;
     // A gauge's refusal stands until its next scan, but a sensor must speak each period.
-    return body.quality === "bad" && !this.trend ? body : { quality: "bad", reasons: ["expired"] };
+    return body.quality === "bad" && !this.trend ? body : { quality: "bad", reasons: ["expired"], spec };
   }
 
   #caption(shown) {
     const { steps, period } = this.sensor;
-    if (steps === 0) return "Now, from the inputs and the laboratory";
-    if (!steps) return shown.value == null ? "Gangue" : `Gangue, scanned ${moment(Date.parse(shown.issued_at))}`;
-    const at = shown.value == null ? "" : `, at ${clock(Date.parse(shown.target_time), period)}`;
-    return `In ${duration(steps * period)}${at}`;
+    if (steps === 0) return t("Now, from the inputs and the laboratory");
+    if (!steps) return shown.value == null ? t("Gangue") : t("Gangue, scanned {time}", { time: moment(Date.parse(shown.issued_at)) });
+    const span = duration(steps * period);
+    return shown.value == null ? t("In {span}", { span }) : t("In {span}, at {time}", { span, time: clock(Date.parse(shown.target_time), period) });
   }
 
-  /** Show a value, and give the words for its being outside the specification. */
-  #breach(part, what, value) {
-    const [low, high] = this.sensor.spec ?? [];
-    const side = value == null ? "" : value > (high ?? Infinity) ? `▲ ${what} above ${high}` : value < (low ?? -Infinity) ? `▼ ${what} below ${low}` : "";
+  /** Show the forecast on both scales, and give the warnings of its whole path. */
+  #forecast(shown) {
+    const { value, path, spec, lab_corrected: corrected } = shown;
+    this.#figure(".value", value, spec);
+    this.#figure(".corrected", corrected, spec);
+    this.#part(".lab").hidden = corrected == null;
+    return pathBreaches(path?.length ? path : [{ value }], shown, this.sensor);
+  }
+
+  /** Show the target as it is now, with the age of a reading that is not new, and give its warnings. */
+  #reading({ estimate, measured, spec, data_age: seconds }) {
+    const { model, steps, period } = this.sensor, estimated = estimate != null || model === "inferential";
+    const value = estimated ? estimate : measured, old = model !== "inferential" && seconds * SECOND >= period;
+    const age = old && roughly(seconds * SECOND);
+    this.#part("dl .now").hidden = steps === 0;
+    this.#figure(".measured", value, spec);
+    this.#say(".now dt", estimated ? t("Estimated now") : old && value != null ? t("Measured {age} ago", { age }) : t("Measured now"));
+    this.#say(".now .note", old && measured == null ? t("The last good reading was {age} ago", { age }) : "");
+    return steps === 0 ? [] : breaches(estimated ? t("Estimated") : t("Measured"), [{ value }], spec, this.sensor);
+  }
+
+  #figure(part, value, spec) {
     this.#say(part, number(value));
-    this.#part(part).classList.toggle("outside", Boolean(side));
-    return side && `${side} ${this.sensor.unit}`;
+    this.#part(part).classList.toggle("outside", breaches("", [{ value }], spec, this.sensor).length > 0);
   }
 
   #advise({ advice, advice_withheld: withheld, inputs, last_trusted: trusted }) {
-    const { input } = this.sensor.control, at = inputs?.[input];
+    const { input } = this.sensor.control, at = inputs?.[input], tag = called(input);
     const notes = advice
-      ? [at != null && `Now ${number(at)}`, advice.limited && "held back by a limit"]
+      ? [at != null && t("Now {value}", { value: number(at) }), advice.limited && t("held back by a limit")]
       : [
-          plant.advice_withheld[withheld],
-          trusted && `${input} was ${number(trusted.value)} when all was last trusted, ${moment(Date.parse(trusted.time))}`,
+          withheld && t(plant.advice_withheld[withheld] ?? withheld),
+          trusted && t("{tag} was {value} when all was last trusted, {time}", { tag, value: number(trusted.value), time: moment(Date.parse(trusted.time)) }),
         ];
-    this.#say(".advice dt", `Advised ${input}`);
-    this.#say(".advice strong", advice ? number(advice.value) : plant.connected ? "Hold" : NOTHING);
+    this.#say(".advice dt", t("Advice: {tag}", { tag }));
+    this.#say(".advice strong", advice ? number(advice.value) : plant.connected ? t("Hold") : NOTHING);
     this.#say(".advice span", advice ? plant.units[input] : "");
-    this.#say(".advice .note", notes.filter(Boolean).join("; "));
+    this.#say(".advice .note", notes.filter(Boolean).join(t("; ")));
   }
 
   #drawTrend() {
-    if (this.#visible && this.#shown) this.trend.show(Date.parse(this.#newest.issued_at), this.#shown.path ?? []);
+    if (this.#visible && this.#shown) this.trend.show(Date.parse(this.#newest.issued_at), this.#shown);
   }
 
   #part(selector) {

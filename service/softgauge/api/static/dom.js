@@ -14,9 +14,15 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const byId = (id) => document.getElementById(id);
 
-/** Replace the body of the table inside `parent`. A row is a list of cells. */
+export function button(text, act, attributes = {}) {
+  return Object.assign(html("button", { type: "button", ...attributes }, text), { onclick: act });
+}
+
+/** Replace the rows of the table inside `parent`, unless they read the same: that would lose the focus. */
 export function fillTable(parent, rows) {
-  const built = rows.map((cells) => html("tr", {}, ...cells.map((cell) => html("td", {}, cell))));
-  parent.querySelector("tbody").replaceChildren(...built);
+  const titles = [...parent.querySelectorAll("th")].map((title) => title.textContent), old = parent.querySelector("tbody");
+  const row = (cells) => html("tr", {}, ...cells.map((cell, at) => html("td", { "data-title": titles[at] ?? "" }, ...[cell].flat().filter((part) => part !== false))));
+  const built = html("tbody", {}, ...rows.map(row));
+  if (!built.isEqualNode(old)) old.replaceWith(built);
   parent.querySelector("table").hidden = !rows.length;
 }

@@ -2,7 +2,8 @@
 
 import { about, call } from "./client.js";
 import { fillTable } from "./dom.js";
-import { number } from "./plant.js";
+import { called, clock, number, plant } from "./plant.js";
+import { t } from "./words.js";
 
 const PAUSE = 2000; // the least time between two questions, since each costs the service a few forecasts
 
@@ -22,9 +23,16 @@ export function explanationPanel(panel, sensor) {
     asking = false;
   }
 
+  function cause({ tag, own_past: own, moved, moved_at: time }) {
+    if (own) return t("The recent course of {tag} itself", { tag: called(tag) });
+    if (time == null) return called(tag);
+    const size = `${Number(Math.abs(moved).toPrecision(2))} ${plant.units[tag]}`, fields = { tag: called(tag), size, time: clock(Date.parse(time), sensor.period) };
+    return moved > 0 ? t("{tag} rose {size} at {time}", fields) : t("{tag} fell {size} at {time}", fields);
+  }
+
   function show({ parts, change, value, unit }) {
     const signed = (amount) => `${amount < 0 ? "−" : "+"}${number(Math.abs(amount), value)} ${unit}`;
-    fillTable(panel, [...parts.map((part) => [part.sentence, signed(part.adds)]), ["In all", signed(change)]]);
+    fillTable(panel, [...parts.map((part) => [cause(part), signed(part.adds)]), [t("In all"), signed(change)]]);
   }
 
   return (shown) => {

@@ -1,97 +1,98 @@
-// The two forms: what-if, and a laboratory result.
+// What every form shares: times in the plant's zone, a confirmation, and a change that is sent once.
 
-import { Refusal, about, call } from "./client.js";
-import { MINUTE, clock, number, plant, sentence } from "./plant.js";
+import { call } from "./client.js";
+import { byId, html } from "./dom.js";
+import { MINUTE, clock, fieldTime, instants, iso, moment, offset, plant, sentence } from "./plant.js";
+import { retold, t } from "./words.js";
 
-const NO_FORECAST = "There is no forecast to start from.";
+const UTC_TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:(\d\d(?:\.\d+)?)Z/g;
 
-function tell(form, text, failed = false) {
-  const output = form.querySelector("output");
+export function tell(place, text, failed = false) {
+  const output = place.querySelector("output");
   output.textContent = text;
   output.classList.toggle("failed", failed);
 }
 
-const explain = (error) => (error instanceof Refusal ? sentence(error.message) : "The service did not answer");
+/** The service's sentence in the page's language, with its times in the plant's zone. */
+export const inPlainWords = (text) => sentence(retold(text).replace(UTC_TIME, (time, seconds) => moment(Date.parse(time), Number(seconds) ? 0 : MINUTE)));
 
-/** The plan is asked for anew with each forecast, so that its line never outlives the one it came from. */
-export function whatIfForm(form, { sensor, trend }) {
-  const { input, limits: [min, max] } = sensor.control, { value: box, slider } = form.elements;
-  let planned = null, present = null, asked = 0;
+export function explain(error) {
+  if (error.status === 401) return t("The service no longer accepts your token. Sign in again.");
+  return error.status && error.message ? inPlainWords(error.message) : "";
+}
 
-  async function ask() {
-    const turn = ++asked, setting = planned;
-    const answer = await call(about(sensor.name, "/what-if"), { body: { input, values: [setting] } }).catch((error) => ({ error }));
-    if (turn !== asked) return;
-    trend.showPlan(answer.path ?? []);
-    if (answer.error?.status === 503) return tell(form, NO_FORECAST);
-    if (answer.error) return tell(form, explain(answer.error), true);
-    const end = answer.path.at(-1);
-    tell(form, `With ${input} at ${setting} from now on, ${sensor.name} reaches ${number(end.value)} ${sensor.unit} ` +
-      `by ${clock(Date.parse(end.time), sensor.period)}. Nothing is sent to the plant.`);
+function confirmed(question) {
+  const dialog = byId("confirm");
+  dialog.querySelector("p").textContent = question;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+/**
+ * Ask `question`, if there is one, and send a change. `done` gives the words for the service's answer.
+ * `place` takes no other change meanwhile, says what came of it, and sends up a `changed` event.
+ */
+export async function change(place, { question, path, done, ...options }) {
+  if (place.ariaBusy === "true") return;
+  place.ariaBusy = true;
+  if (!question || (await confirmed(question))) {
+    tell(place, t("Sending…"));
+    await call(path, options).then(
+      (answer) => tell(place, ...[done(answer)].flat()),
+      (error) => tell(place, explain(error) || t("The service did not answer, so the change may or may not have been made. Look at the list before you send it again."), true),
+    );
+    // A button in a list may be gone once the list has been read again.
+    if (document.activeElement.closest("td")) place.querySelector("output").focus();
+    place.dispatchEvent(new Event("changed", { bubbles: true }));
   }
+  place.ariaBusy = false;
+}
 
-  function drop(why) {
-    asked++;
-    trend.showPlan([]);
-    tell(form, why);
-  }
-
-  function clear() {
-    planned = null;
-    drop("");
-    box.value = slider.value = present == null ? "" : number(present);
-  }
-
-  form.querySelector("label span").textContent = `Set ${input} to (${plant.units[input] || "its unit"})`;
-  Object.assign(box, { min, max });
-  Object.assign(slider, { min, max, step: "any" });
-  box.oninput = () => (slider.value = box.value);
-  slider.oninput = () => (box.value = Math.min(Math.max(Number(number(slider.valueAsNumber)), min), max));
-  slider.onchange = () => form.requestSubmit();
+export function onSubmit(form, act) {
   form.onsubmit = (event) => {
     event.preventDefault();
-    planned = box.valueAsNumber;
-    ask();
-  };
-  form.onreset = (event) => {
-    event.preventDefault();
-    clear();
-  };
-  return {
-    clear,
-    follow(shown) {
-      const first = present == null;
-      present = shown.inputs?.[input] ?? present;
-      if (first && !box.value) clear();
-      if (planned == null) return;
-      if (shown.value == null) drop(NO_FORECAST);
-      else ask();
-    },
+    act();
   };
 }
 
-/** Times are sent as typed, and the service reads them in the plant's zone. */
-export function labForm(form, sensor, added) {
-  const { sampled_at: start, sampled_until: end, value, correction, token } = form.elements;
-  const button = form.querySelector("button");
-  form.querySelector("label span").textContent = `Result (${sensor.unit || "its unit"})`;
-  form.querySelector(".note").textContent = `Times are in ${plant.timezone}.`;
-  if (sensor.period < MINUTE) start.step = end.step = 1;
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    const body = { sampled_at: start.value, sampled_until: end.value || null, value: value.valueAsNumber, confirmed: correction.checked };
-    const method = correction.checked ? "PUT" : "POST";
-    button.disabled = true;
-    try {
-      const result = await call(about(sensor.name, "/lab"), { body, method, secret: token.value.trim() || undefined });
-      form.reset();
-      const compared = result.meter == null ? "" :
-        ` The meter read ${number(result.meter)} ${sensor.unit} over that sample, and the bias is now ${number(result.bias, result.meter)}.`;
-      tell(form, result.held ? `Held aside, as ${result.held}. Correct or confirm it.` : `Added.${compared}`, Boolean(result.held));
-      added();
-    } catch (error) {
-      tell(form, error.status === 401 ? "Enter a valid token that has the lab scope" : explain(error), true);
-    }
-    button.disabled = false;
-  };
+/** A field for a time of the plant. In the hour that autumn repeats, it asks which of the two is meant. */
+export class TimeField {
+  constructor(input, period) {
+    this.input = input;
+    this.which = html("select", { "aria-label": t("The clocks showed this time twice"), required: "" });
+    input.after(this.which);
+    if (period < MINUTE) input.step = 1;
+    input.oninput = () => this.#offer();
+    input.form.addEventListener("reset", () => this.#offer(""));
+    this.#offer();
+  }
+
+  /** In milliseconds, or null if the field is empty. */
+  get time() {
+    return this.which.value ? Number(this.which.value) : null;
+  }
+
+  set time(time) {
+    if (time % MINUTE) this.input.step = "any";
+    this.input.value = time == null ? "" : fieldTime(time);
+    this.#offer();
+    this.which.value = time ?? "";
+  }
+
+  get iso() {
+    return this.time && iso(this.time);
+  }
+
+  #offer(text = this.input.value) {
+    const times = text && this.input.valueAsNumber < Date.UTC(2200) ? instants(text) : [], twice = times.length > 1;
+    const zone = (time) => `UTC${offset(time) < 0 ? "−" : "+"}${iso(Math.abs(offset(time))).slice(11, 16)}`;
+    const option = (time, second) => {
+      const fields = { time: clock(time, MINUTE), zone: zone(time) };
+      return new Option(second ? t("The second {time}, {zone}", fields) : t("The first {time}, {zone}", fields), time);
+    };
+    this.which.replaceChildren(...(twice ? [new Option(t("The clocks showed this time twice"), "")] : []), ...times.map(option));
+    this.which.hidden = this.which.disabled = !twice;
+    this.input.setCustomValidity(text && !times.length ? t("There is no such time in {zone}.", { zone: plant.timezone }) : "");
+  }
 }

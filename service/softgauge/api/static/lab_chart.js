@@ -2,6 +2,7 @@
 
 import { timeTicks, valueAxis } from "./axes.js";
 import { svg } from "./dom.js";
+import { t } from "./words.js";
 
 /** Draw the results of `GET .../lab` that were compared with the meter, in three strips. */
 export function drawLabChart(area, results) {
@@ -38,10 +39,10 @@ export function drawLabChart(area, results) {
 
   area.replaceChildren(svg(
     "svg",
-    { width, height, role: "img", "aria-label": "The laboratory beside the meter" },
-    ...strip(0, "Laboratory (dots) and meter", "value", "meter"),
-    ...strip(1, "Their difference (dots) and the bias", "gap", "bias"),
-    ...strip(2, "Control chart: past a limit, the meter has drifted", null, "chart", [-1, 1]),
+    { width, height, role: "img", "aria-label": t("The laboratory beside the meter") },
+    ...strip(0, t("Laboratory (dots) and meter"), "value", "meter"),
+    ...strip(1, t("Their difference (dots) and the bias"), "gap", "bias"),
+    ...strip(2, t("Control chart: past a limit, the meter has drifted"), null, "chart", [-1, 1]),
     ...ticks.map(([time, text]) => svg("text", { class: "time", x: x(time), y: height - 0.4 * em }, text)),
   ));
 }

@@ -1,14 +1,16 @@
-// One sensor's trend: readings beside what was forecast for them, and the path ahead.
+// One sensor's trend: which span it shows, fetching that, and saying what was so at a moment pointed at.
 
-import { timeTicks, valueAxis } from "./axes.js";
 import { about, call } from "./client.js";
-import { svg } from "./dom.js";
-import { DAY, HOUR, MINUTE, clock, duration, moment, number } from "./plant.js";
+import { NO_PAST, fetchPast } from "./past.js";
+import { DAY, HOUR, MINUTE, NOTHING, called, duration, during, moment, number } from "./plant.js";
+import { STRIP, drawTrend } from "./trend_drawing.js";
+import { t } from "./words.js";
 
 const SPANS = [2 * MINUTE, 10 * MINUTE, 30 * MINUTE, 2 * HOUR, 8 * HOUR, DAY, 7 * DAY, 30 * DAY];
-const MOST_ROWS = 50_000; // the API's limit on one call
-const MOST_POINTS = 1500;
+const FEWEST_ROWS = 20, MOST_ROWS = 50_000; // the second is the API's limit on one call
 const LAB_REFRESH = 10_000;
+const NEAR = 4; // pixels within which a spell or an event counts as pointed at
+const DRAG = 12; // pixels from which a drag zooms
 
 /** The spans that suit a sensor, shortest first. */
 export function spansOf({ model, period, steps }) {
@@ -20,151 +22,168 @@ export function spansOf({ model, period, steps }) {
 const timed = (points) => points.map((point) => ({ ...point, time: Date.parse(point.time) }));
 
 export class Trend {
-  #rows = [];
-  #until = null; // the time that #rows reach
-  #wanted = 0;
+  #past = NO_PAST;
+  #until = null; // the time that #past reaches, or null if it must be fetched again
+  #asked = 0; // counts the changes that outdate an answer on its way
   #fetching = false;
+  #failed = false;
+  #issued = 0;
   #path = [];
   #plan = [];
-  #timeAt = null;
+  #spec = null;
+  #reasons = "";
   #samples = [];
   #sampledAt = -Infinity; // when #samples were asked for
+  #drawn = null;
+  #pointed = null;
+  #dragged = null;
 
   constructor(sensor, figure) {
     this.sensor = sensor;
     this.span = spansOf(sensor)[0];
+    /** The end of the span, or null while it follows the present. */
+    this.end = null;
+    /** Called with each past that arrives. A trend that has one is the page's subject, and shows its inputs. */
+    this.watcher = null;
     this.area = figure.querySelector(".trend");
+    this.area.ariaLabel = t("Trend of {name}. The arrow keys read it out.", { name: sensor.label });
     this.readout = figure.querySelector(".readout");
     new ResizeObserver(() => this.#draw()).observe(this.area);
-    this.area.addEventListener("pointermove", (event) => this.#point(event));
-    this.area.addEventListener("pointerleave", () => this.#point());
+    this.#listen();
   }
 
-  get stride() {
-    return Math.ceil(this.span / this.sensor.period / MOST_POINTS);
+  get until() {
+    return this.end ?? this.#issued;
   }
 
-  /** Forget the rows, so that the next `show` fetches all of them. */
-  reset(span = this.span) {
-    [this.span, this.#rows, this.#until] = [span, [], null];
-    this.#point();
-  }
-
-  show(issuedAt, path) {
-    [this.#wanted, this.#path] = [issuedAt, timed(path)];
+  /** Show another span. One that reaches the present follows it. */
+  look(span, end = null) {
+    const { period } = this.sensor;
+    this.span = Math.min(Math.max(Math.round(span / period), FEWEST_ROWS), MOST_ROWS) * period;
+    this.end = end == null || end >= this.#issued ? null : Math.ceil(end / period) * period;
+    this.#past = { ...NO_PAST, inputs: this.watcher ? Object.fromEntries(Object.keys(this.#past.inputs).map((tag) => [tag, NO_PAST.reading])) : {} };
+    this.refresh();
     this.#draw();
-    this.#catchUp();
+  }
+
+  /** Widen the span by a factor, about the moment pointed at, or else its middle or the present. */
+  zoom(factor) {
+    const centre = this.#pointed ?? (this.end == null ? this.#issued : this.end - this.span / 2);
+    this.look(this.span * factor, centre + (this.until - centre) * factor);
+  }
+
+  refresh() {
+    this.#until = null;
+    this.#asked++;
+    if (this.area.clientWidth) this.#catchUp();
+  }
+
+  /** The past is fetched again once a bin has gone by, or a spell has begun or ended. */
+  show(issuedAt, { path = [], spec, reasons }) {
+    const turned = this.end == null && this.#reasons !== reasons.join();
+    [this.#issued, this.#path, this.#spec, this.#reasons] = [issuedAt, timed(path), spec, reasons.join()];
+    this.#draw();
+    turned ? this.refresh() : this.#catchUp();
     if (this.sensor.model === "inferential" && performance.now() - this.#sampledAt > LAB_REFRESH) {
       this.#sampledAt = performance.now();
       call(about(this.sensor.name, "/lab?limit=400")).then((lab) => this.showSamples(lab.results), () => {});
     }
   }
 
-  /** Draw each laboratory result that counts, across the time of its sample. */
+  /** Draw each laboratory result that is not held aside, across the time of its sample. */
   showSamples(results) {
     this.#samples = results.filter((each) => !each.held).map(({ sampled_at, sampled_until, value }) =>
       timed([{ time: sampled_at, value }, { time: sampled_until, value }]));
-    this.area.parentElement.classList.toggle("sampled", this.#samples.length > 0);
     this.#draw();
   }
 
   showPlan(path) {
     this.#plan = timed(path);
-    this.area.parentElement.classList.toggle("planned", path.length > 0);
     this.#draw();
   }
 
   async #catchUp() {
-    const until = this.#wanted, { span, stride } = this;
-    if (this.#until > until) this.reset();
-    const had = this.#until;
-    if (this.#fetching || until < span || (had !== null && until - had < stride * this.sensor.period)) return;
-    const after = Math.max(had ?? 0, until - span);
-    const query = new URLSearchParams({ start: new Date(after).toISOString(), end: new Date(until).toISOString(), stride });
+    const { until, span } = this, asked = this.#asked, had = this.#until;
+    if (this.#fetching || until < span || (had !== null && until >= had && until - had < this.#past.grain)) return;
     this.#fetching = true;
     // A failed call leaves #until behind, so the next forecast asks again.
-    const history = await call(about(this.sensor.name, `/history?${query}`)).catch(() => null);
+    const past = await fetchPast(this.sensor, until - span, until, Boolean(this.watcher)).catch(() => null);
     this.#fetching = false;
-    if (!history) return;
-    if (span === this.span && had === this.#until) {
-      this.#rows = [...this.#rows.filter((row) => row.time > until - span), ...timed(history.rows)];
-      this.#until = until;
-      this.#draw();
-    }
+    if (asked !== this.#asked) return this.#catchUp();
+    this.#failed = !past;
+    if (!past) return this.#point(null);
+    [this.#past, this.#until] = [past, until];
+    this.#draw();
+    this.watcher?.(past);
     this.#catchUp();
   }
 
-  #point(event) {
-    const { period, unit } = this.sensor, grain = this.stride * period;
-    const time = event && this.#timeAt?.(event.clientX - this.area.getBoundingClientRect().left);
-    const row = this.#rows.find((each) => Math.abs(each.time - time) <= grain / 2);
-    this.readout.textContent = row
-      ? `${moment(row.time, period)}: ${this.sensor.model === "inferential" ? "estimate" : `measured ${number(row.reading)}, forecast`} ${number(row.forecast)} ${unit}`
-      : this.stride > 1 ? `One point in every ${duration(grain)}` : "";
-  }
-
   #draw() {
-    const { clientWidth: width, clientHeight: height } = this.area;
-    if (!width || !this.#wanted) return;
-    const limits = (this.sensor.spec ?? []).map((value, high) => [value, high]).filter(([value]) => value != null);
-    const spec = limits.map(([value]) => value);
-    const { period, steps } = this.sensor, rows = this.#rows, path = this.#path, plan = this.#plan;
-    const em = parseFloat(getComputedStyle(this.area).fontSize), issued = this.#wanted;
-    const from = issued - this.span, until = Math.max(issued + steps * period, plan.at(-1)?.time ?? 0);
+    this.area.style.setProperty("--strips", `${Object.keys(this.#past.inputs).length * STRIP}em`);
+    if (!this.area.clientWidth || !this.#issued) return;
+    const { sensor } = this, issued = this.#issued, from = this.until - this.span, live = this.end == null;
+    const [path, plan] = live ? [this.#path, this.#plan] : [[], []];
+    const until = this.end ?? Math.max(issued + sensor.steps * sensor.period, plan.at(-1)?.time ?? 0);
     const samples = this.#samples.filter(([start, end]) => start.time >= from && end.time <= until);
-    const axis = valueAxis(
-      rows.flatMap((row) => [row.reading, row.forecast]),
-      [...spec, ...path.flatMap((point) => [point.lower, point.upper]), ...[...plan, ...samples.flat()].map((point) => point.value)],
-      Math.max(3, height / (3.5 * em)),
-    );
-    const left = em * (0.8 + 0.62 * Math.max(2, ...axis.ticks.map(([, label]) => label.length)));
-    const right = width - 1, top = 0.6 * em, bottom = height - 1.9 * em;
-    const x = (time) => left + ((time - from) / (until - from)) * (right - left);
-    const y = (value) => bottom - Math.min(Math.max((value - axis.low) / (axis.high - axis.low), 0), 1) * (bottom - top);
-    this.#timeAt = (pixel) => from + ((pixel - left) / (right - left)) * (until - from);
-
-    const shown = rows.filter((row) => row.time >= from);
-    const xy = (point, key) => `${x(point.time).toFixed(1)},${y(point[key]).toFixed(1)}`;
-    const shape = (kind, d) => svg("path", { class: kind, d });
-    // The closing h0 gives a lone point a round cap to be seen by.
-    const line = (kind, points, key) =>
-      shape(kind, runs(points, (point) => point[key] != null).map((run) => `M${run.map((point) => xy(point, key)).join("L")}h0`).join(""));
-    const outline = (run) => [...run.map((point) => xy(point, "upper")), ...run.map((point) => xy(point, "lower")).reverse()];
-    const band = (kind, points) =>
-      shape(kind, runs(points, (point) => point.lower != null).map((run) => `M${outline(run).join("L")}Z`).join(""));
-    const label = (kind, across, down, text) => svg("text", { class: kind, x: across, y: down }, text);
-    const across = (value) => `M${left},${y(value)}H${right}`;
-    const times = timeTicks(from, until, (right - left) / (7 * em)).filter(([time]) => x(time) < right - 2.4 * em);
-    const doubted = runs(shown, (row) => row.quality === "uncertain");
-
-    const drawn = svg(
-      "svg",
-      { width, height, role: "img", "aria-label": `Trend of ${this.sensor.name}` },
-      shape("future", `M${x(issued)},${top}H${right}V${bottom}H${x(issued)}Z`),
-      shape("grid", [...axis.ticks.map(([value]) => across(value)), ...times.map(([time]) => `M${x(time)},${top}V${bottom}`)].join("")),
-      band("band past", shown),
-      band("band", path),
-      shape("limit", spec.map(across).join("")),
-      line("line past", shown, "forecast"),
-      line("line reading", shown, "reading"),
-      line("line ahead", path, "value"),
-      line("line plan", plan, "value"),
-      shape("line samples", samples.map(([start, end]) => `M${xy(start, "value")}L${xy(end, "value")}`).join("")),
-      shape("doubted", doubted.map((run) => `M${x(run[0].time) - 1},${bottom}H${x(run.at(-1).time) + 1}`).join("")),
-      shape("present", `M${x(issued)},${top}V${bottom}`),
-      ...axis.ticks.map(([value, text]) => label("level", left - 0.4 * em, y(value), text)),
-      ...times.map(([time, text]) => label("time", x(time), height - 0.4 * em, text)),
-      ...limits.map(([value, high]) =>
-        label("tag", left + 0.4 * em, y(value) + (high ? -0.35 : 1.05) * em, `${high ? "high" : "low"} limit ${value}`)),
-      label("tag now", x(issued) - 0.4 * em, top + em, clock(issued, period)),
-    );
-    this.area.replaceChildren(drawn);
+    this.#drawn = drawTrend(this.area, { sensor, from, until, issued, past: this.#past, path, plan, samples, spec: this.#spec });
+    this.#point(this.#pointed >= from && this.#pointed <= until ? this.#pointed : null);
   }
-}
 
-/** Split points into the unbroken stretches for which `holds` is true. */
-function runs(points, holds) {
-  const found = [[]];
-  for (const point of points) holds(point) ? found.at(-1).push(point) : found.push([]);
-  return found.filter((run) => run.length);
+  /** A finger leaves its readout behind, since it covers what it points at. */
+  #listen() {
+    const { area } = this, timeOf = (event) => this.#drawn?.timeAt(event.clientX - area.getBoundingClientRect().left);
+    area.onpointerdown = (event) => {
+      if (this.watcher && event.pointerType === "mouse" && !event.button) {
+        this.#dragged = timeOf(event);
+        area.setPointerCapture(event.pointerId);
+      }
+      this.#point(timeOf(event));
+    };
+    area.onpointermove = (event) => this.#point(timeOf(event));
+    area.onpointerleave = (event) => event.pointerType === "mouse" && this.#point(null);
+    area.onpointerup = (event) => {
+      const start = this.#dragged, end = timeOf(event);
+      this.#dragged = null;
+      if (start != null && Math.abs(end - start) > DRAG * this.#drawn.perPixel) this.look(Math.abs(end - start), Math.max(start, end));
+    };
+    area.onkeydown = (event) => {
+      const step = (this.#past.grain || this.sensor.period) * (event.shiftKey ? 10 : 1);
+      const move = (by) => this.#point(Math.min(Math.max(this.#pointed == null ? this.until : this.#pointed + by, this.until - this.span), this.until));
+      const zooms = this.watcher && { "+": () => this.zoom(0.5), "=": () => this.zoom(0.5), "-": () => this.zoom(2) };
+      const act = { ArrowLeft: () => move(-step), ArrowRight: () => move(step), Escape: () => this.#point(null), ...zooms }[event.key];
+      if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      act();
+    };
+  }
+
+  #point(time) {
+    const { grain } = this.#past;
+    this.#pointed = time;
+    this.#drawn?.mark(time, this.#dragged ?? time);
+    const thinned = grain > this.sensor.period ? t("The least and the most of every {span}", { span: duration(grain) }) : "";
+    const text = this.#failed ? t("The trend could not be loaded.") : time == null ? thinned : this.#account(time).join(" · ");
+    if (this.readout.textContent !== text) this.readout.textContent = text;
+  }
+
+  #account(time) {
+    const { period, unit, control, model } = this.sensor, past = this.#past, near = Math.max(NEAR * this.#drawn.perPixel, period / 2);
+    const ahead = this.#path.find((point) => Math.abs(point.time - time) <= period / 2);
+    if (ahead) return [moment(ahead.time, period), `${t("Forecast")} ${number(ahead.value)} ${unit}`];
+    const at = past.time.findIndex((end) => time <= end + period / 2 && time >= end - past.grain + period / 2);
+    const said = (name, { low, high }, unit = "") => {
+      const range = low[at] === high[at] ? number(low[at]) : t("{start} to {end}", { start: number(low[at]), end: number(high[at]) });
+      return `${name} ${low[at] == null ? NOTHING : `${range} ${unit}`.trim()}`;
+    };
+    const within = (slack) => ({ start, end }) => time >= start - slack && time <= (end ?? Infinity) + slack;
+    const exact = past.spells.filter(within(period / 2));
+    const happened = [...(exact.length ? exact : past.spells.filter(within(near)).slice(0, 2)), ...past.events.filter(within(near))];
+    return [
+      at < 0 ? moment(time, period) : during(past.time[at] - past.grain + period, past.time[at], period),
+      ...happened.map(({ words, start, end }) => `${words} (${during(start, end, period)})`),
+      ...(model === "inferential" ? [said(t("Estimate"), past.forecast, unit)] : [said(t("Measured"), past.reading, unit), said(t("Forecast"), past.forecast, unit)]),
+      ...Object.entries(past.inputs).map(([tag, extremes]) => said(called(tag), extremes)),
+      ...(control && this.watcher ? [said(t("Advice"), past.advice)] : []),
+    ];
+  }
 }
