@@ -4,9 +4,10 @@ import jsonschema_rs
 import orjson
 import pytest
 
+from softgauge import Client
 from softgauge.thz.result import Result
 from softgauge_connectors.times import iso
-from tests.service.harness import KNOWN_LOOP, MINUTE, START, Served, rows, write_config
+from tests.service.harness import KNOWN_LOOP, MINUTE, START, TOKEN, Served, rows, write_config
 
 SAMPLE = {"sampled_at": iso(START + 1400 * MINUTE), "value": 11}
 SPAN = {"start": iso(START + 100 * MINUTE), "end": iso(START + 110 * MINUTE), "rebuild": False}
@@ -57,6 +58,10 @@ def test_every_answer_is_as_declared(trained, readings):
         served.push(rows(readings, 1440, 1480))
         assert [call for call in (*CHANGES, *reads, *UNDOING) if check(*call) != 200] == []
         assert (check("post", "/v1/sensors/{name}/accept"), check("post", "/v1/readings", {})) == (409, 422)
+        with Client(served.url, TOKEN) as client:
+            assert "pin" in {event.kind for event in client.trend("ash").events}
+            assert "lab" in client.rights().scopes
+            assert "softgauge" not in {entry.who for entry in client.audit(by_people=True)}
         served.push({"feed_rate": rows(readings, 1520, 1521)["feed_rate"]})
         assert check("get", "/v1/sensors/{name}/forecast") == check(*CHANGES[1]) == 503
         assert {check(*call) for call in reads} == {200, 503}

@@ -1,4 +1,4 @@
-"""The answers that only the API declares, since the typed client gives them as tables or not at all."""
+"""The rest of the API's answers, beside `answers.py`: lists, receipts, and what the page draws from."""
 
 from datetime import datetime
 from typing import Literal

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 import orjson
 
-from softgauge.api import answers
+from softgauge.api import answers, schemas
 from softgauge.engine.training.registry import ModelAction
 from softgauge.library.moments import When, require_aware
 from softgauge_connectors.times import iso
@@ -80,6 +80,10 @@ class Client:
     def plant(self) -> dict[str, Any]:
         return self._call("GET", "/v1/plant")
 
+    def rights(self) -> schemas.Rights:
+        """Give the token's name, and the scopes that it may use."""
+        return schemas.Rights(**self._call("GET", "/v1/token"))
+
     def ready(self) -> bool:
         return bool(self._call("GET", "/readyz")["ready"])
 
@@ -89,6 +93,12 @@ class Client:
         """Give each row's reading beside what was forecast for it."""
         rows = self._call("GET", _of(sensor, "/history"), start=start, end=end, stride=stride)["rows"]
         return _frame(rows, ("time",), ("reading", "forecast", "lower", "upper", "advice")).set_index("time")
+
+    def trend(
+        self, sensor: str, start: When | None = None, end: When | None = None, bins: int = 1500
+    ) -> schemas.Trend:
+        """Give a span's extremes in bins, with every spell that was not good, and its events."""
+        return schemas.Trend(**self._call("GET", _of(sensor, "/trend"), start=start, end=end, bins=bins))
 
     def what_if(self, sensor: str, input: str, values: Sequence[float]) -> answers.WhatIfAnswer:
         plan = {"input": input, "values": list(map(float, values))}
@@ -185,10 +195,18 @@ class Client:
         *,
         action: str | None = None,
         subject: str | None = None,
+        by_people: bool = False,
         limit: int = 100,
     ) -> list[answers.AuditAnswer]:
         found = self._call(
-            "GET", "/v1/audit", start=start, end=end, action=action, subject=subject, limit=limit
+            "GET",
+            "/v1/audit",
+            start=start,
+            end=end,
+            action=action,
+            subject=subject,
+            by_people=by_people,
+            limit=limit,
         )
         return [answers.AuditAnswer(**each) for each in found["entries"]]
 

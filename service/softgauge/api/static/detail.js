@@ -27,7 +27,9 @@ export function openDetail(card) {
   const showLab = labPanel(panels.lab, sensor), showMarks = upkeepPanel(panels.upkeep, sensor), showModels = modelsPanel(panels.models, sensor);
   const closeTools = trendTools(card, panels.happened), open = new AbortController();
   const explain = explanationPanel(panels.explanation, sensor);
-  let looks = 0;
+  let looks = 0, compared = [];
+  const chart = panels.meter.querySelector(".trend"), resized = new ResizeObserver(() => drawLabChart(chart, compared));
+  resized.observe(chart);
 
   /** An answer that a later one has overtaken is dropped. A lost connection has its own banner. */
   function refresh() {
@@ -40,7 +42,7 @@ export function openDetail(card) {
     read(about(sensor.name, "/lab?limit=400"), ({ results }) => {
       showLab(results);
       trend.showSamples(results);
-      drawLabChart(panels.meter.querySelector(".trend"), results.slice(-120));
+      drawLabChart(chart, (compared = results.slice(-120)));
     });
     read("maintenance", ({ marks }) => showMarks(marks));
     if (!inferential) read(about(sensor.name, "/models"), showModels);
@@ -62,6 +64,7 @@ export function openDetail(card) {
   return () => {
     clearInterval(timer);
     open.abort();
+    resized.disconnect();
     looks++;
     card.watcher = null;
     whatIf?.clear();

@@ -68,7 +68,7 @@ export function drawTrend(area, { sensor, from, until, issued, past, path, plan,
   const boxes = (state, from, to) => spells.filter((spell) => spell.state === state).map((spell) => `M${spell.left},${from}h${spell.wide}V${to}H${spell.left}Z`).join("");
   const named = spells.flatMap((spell) => {
     const text = [spell.words, STATES[spell.state]].find((each) => widthOf(each) * em * 0.9 < spell.wide);
-    return text ? [label("tag why", spell.left + spell.wide / 2, bottom - 0.5 * em, text)] : [];
+    return text ? [label("tag why", spell.left + spell.wide / 2, top + 2.2 * em, text)] : [];
   });
   const flag = ({ start, end }) => `M${inside(x(start))},${floor - 0.7 * em}l${0.4 * em},${0.7 * em}h${-0.8 * em}ZM${inside(x(start))},${floor}H${inside(x(end ?? until))}`;
   const times = timeTicks(from, until, (right - left) / (6 * em)).filter(([time]) => x(time) < right - 2.4 * em);
