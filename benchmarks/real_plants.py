@@ -11,16 +11,15 @@ import zlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
-import softgauge
 from softgauge.backtest.run import backtest_sensors
+from softgauge.cli.files import Files, read_files
+from softgauge.config import load_config
 from softgauge.library.moments import parse_time
-from softgauge_connectors.reading import Series
-from softgauge_models.networks.layers import LstmHead
+from softgauge_connectors.history.options import Options
 from tests.support import DATA
 
 ROOT = Path(__file__).parents[1]
@@ -38,25 +37,12 @@ def _checksum():
     return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 
-def _no_states(head, steps):
-    return steps.new_zeros(len(steps), 1, head.units * (1 + head.encoder.bidirectional))
-
-
-def replay(plant, model, recurrent):
-    folder = DATA / "plants" / plant
-    config = softgauge.load_config(folder / "plant.toml")
-    ((name, sensor),) = config.sensors.items()
-    config.sensors[name] = sensor.model_copy(update={"model": model})
-    table = softgauge.read_history(folder / "history.csv", config)
-    times = table.index.as_unit("ms").asi8
-    readings = {}
-    for tag, values in table.items():
-        seen = values.notna().to_numpy()
-        readings[tag] = Series(times[seen], values.to_numpy()[seen], np.ones(seen.sum(), np.bool_))
-    start = parse_time((folder / "start.txt").read_text().strip(), config.plant.timezone)
-    with patch.object(LstmHead, "states", LstmHead.states if recurrent else _no_states):
-        began = time.process_time()
-        return backtest_sensors(config, [name], readings, start)[0], time.process_time() - began
+def replay(folder, start):
+    """Give the backtest of a folder's one sensor, and its CPU seconds."""
+    config = load_config(folder / "plant.toml")
+    readings = read_files(config, Files([folder / "history.csv"], Options()))
+    start, began = parse_time(start, config.plant.timezone), time.process_time()
+    return backtest_sensors(config, list(config.sensors), readings, start)[0], time.process_time() - began
 
 
 @dataclass
@@ -70,11 +56,12 @@ class Scored:
     peers: pd.DataFrame
 
     @classmethod
-    def of(cls, plant, model="de-lstm", recurrent=True):
-        kept = ROOT / "build" / f"{_checksum():08x}-{plant}-{model}-{recurrent}.pickle"
+    def of(cls, plant):
+        kept = ROOT / "build" / f"{_checksum():08x}-{plant}.pickle"
         if not kept.exists():
             kept.parent.mkdir(exist_ok=True)
-            kept.write_bytes(pickle.dumps(replay(plant, model, recurrent)))
+            folder = DATA / "plants" / plant
+            kept.write_bytes(pickle.dumps(replay(folder, (folder / "start.txt").read_text().strip())))
         raw = scorer("plants").load(DATA / "plants" / plant)
         peers = pd.read_csv(DATA / "plants" / plant / "peers.csv", index_col=["peer", "step"])[
             "mae"
@@ -104,6 +91,12 @@ class Scored:
 
 def geometric_mean(values):
     return float(np.exp(np.log(np.asarray(values, float)).mean()))
+
+
+def with_mean(rows):
+    """Add a row with the geometric mean of each column of ratios."""
+    table = pd.DataFrame(rows).T.infer_objects().select_dtypes(float)
+    return rows | {"**geometric mean**": {column: geometric_mean(table[column]) for column in table}}
 
 
 def markdown(rows, corner=""):

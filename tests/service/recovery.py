@@ -54,6 +54,6 @@ def _errors(plant, operator, sensor, minutes, fine_tune):
     """The seam does not change by itself meanwhile, which would be a second change to recover from."""
     steps = sensor.settings.steps
     issued = list(sensor.advance(_operate(plant, operator, sensor, minutes + steps), learn=fine_tune))
-    values = np.concatenate([each.outlook.value[:, -1] for each in issued])
+    values = np.concatenate([each.predicted.value[:, -1] for each in issued])
     readings = np.concatenate([each.block.table[:, 0] for each in issued])
     return np.abs(values[:-steps] - readings[steps:])

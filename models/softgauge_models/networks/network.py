@@ -61,10 +61,15 @@ class Network:
         origins = np.arange(len(rows) - count, len(rows))
         for start in range(0, count, CHUNK):
             chunk = slice(start, start + CHUNK)
-            features = self.framing.features(cut_windows(rows, origins[chunk], self.lookback), cycles[chunk])
-            with torch.inference_mode():
-                parts = self.module(torch.from_numpy(features.steps)).numpy()
-            paths[chunk] = features.level[:, None] + parts.sum(axis=1) * self.framing.scales[0]
+            paths[chunk] = self.paths(cut_windows(rows, origins[chunk], self.lookback), cycles[chunk])
+        return paths
+
+    def paths(self, windows: Floats, cycles: Floats) -> Floats:
+        """Give the path from the end of each window."""
+        features = self.framing.features(windows, cycles)
+        with torch.inference_mode():
+            parts = self.module(torch.from_numpy(features.steps)).numpy()
+        paths: Floats = features.level[:, None] + parts.sum(axis=1) * self.framing.scales[0]
         return paths
 
     def to_bytes(self) -> bytes:
