@@ -1,7 +1,7 @@
 """How often the backtest says "Yes" to noise that nothing can foresee beyond smoothing it.
 
 Each history is 4,000 simulated minutes with two unrelated inputs, of which 2,500 are replayed, 1, 5 or 16
-ahead. The network trains for three epochs and is never fine-tuned, so that a hundred runs are quick.
+ahead. The network trains for three epochs and is fine-tuned once, so that a hundred runs are quick.
 """
 
 import sys

@@ -1,6 +1,7 @@
 """The audit trail, and the account of one past forecast."""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -9,6 +10,7 @@ from softgauge.api import answers, schemas
 from softgauge.api.dependencies import Moment, SensorName, TheService, answer, millis
 from softgauge.api.explanation import explained
 from softgauge.api.tokens import needs
+from softgauge.errors import Conflict
 from softgauge.forecast import Forecast
 from softgauge.live.service import Service
 from softgauge.store.audit import Entry
@@ -42,9 +44,10 @@ def audit(
 async def why(name: SensorName, at: Moment, service: TheService) -> Response:
     """The forecast that stood at a time, with its inputs, explanation, advice, model, config and writes."""
     forecast, account = await asyncio.to_thread(_account, name, millis(at, service), service)
-    told = (
-        await explained(service, forecast) if forecast.value is not None and forecast.estimate is None else {}
-    )
+    told = {}
+    if service.plant.runners[name].status:  # a sensor that has failed still has its past
+        with suppress(Conflict):
+            told = await explained(service, forecast)
     return answer(account | {"explanation": told if told.get("parts") else None})
 
 
