@@ -1,32 +1,28 @@
-"""A quick study of the real thickener and of the simulated washery, as `softgauge study` runs it."""
+"""A quick study, less its searches and fine-tunes, of the real thickener and the simulated washery."""
 
 import softgauge
 from benchmarks.markdown import table
 from softgauge.engine.training.trainer import Inline
 from softgauge.library.exports import read_tags
 from softgauge.library.moments import parse_time
-from softgauge.study import rows, run
-from softgauge.study.findings import leak
-from softgauge.study.split import LAST_VALUE, MOVING_MEAN
-from softgauge.study.variants import DE_LSTM, PAPERS_CHOICE, QUICK
+from softgauge.study import variants
+from softgauge.study.jobs import configured, evaluate
+from softgauge.study.protocols import FilteredFirst, WholeSeries
+from softgauge.study.rows import split_history
+from softgauge.study.split import LAST_VALUE
+from softgauge.study.tables import tabulate
+from softgauge.study.variants import DE_LSTM, FILTERED, PAPERS_CHOICE, QUICK
 from softgauge_connectors.history.options import Options
 from tests.support import DATA
 
 STARTS = {"thickener": "2019-01-01", "washery": "2026-03-11"}
-TABLES = {
-    "configured": "the default network",
-    "reconstructions": "an LSTM for each mode",
-    "shared_reconstructions": "one LSTM for all modes",
-    "search": "the best of each search",
-    "comparisons": "the underflow paper's comparisons",
-    "ablations": "ablations",
-    "fine_tuning": f"the first {QUICK.fine_tunes} fine-tunes",
-}
+SERIES = 12
+PER_MODE, SHARED = "an LSTM for each mode", "one LSTM for all modes"
 PROTOCOLS = {
     "ash_whole_series": (PAPERS_CHOICE, "decomposed whole (**leaking**)"),
     "ash_split_first": (PAPERS_CHOICE, "split first"),
-    "ash_causal": (PAPERS_CHOICE, "from the whole history, an LSTM for each mode"),
-    "ash_served": (PAPERS_CHOICE, "as served"),
+    PER_MODE: (PAPERS_CHOICE, "from the whole history, an LSTM for each mode"),
+    SHARED: (PAPERS_CHOICE, "as served"),
     "underflow_centred": (DE_LSTM, "centred filter (**leaking**)"),
     "underflow_trailing": (DE_LSTM, "trailing filter, scored on the filtered signal (**leaking**)"),
     "underflow_causal": (DE_LSTM, "trailing filter, scored on the readings"),
@@ -34,11 +30,33 @@ PROTOCOLS = {
 
 
 def study(plant):
+    """Give the tables of the variants, and those of the protocols."""
     config = softgauge.load_config(DATA / plant / "plant.toml")
     readings = read_tags(config, [DATA / plant / "history.csv"], Options(), lambda line: None)
     start = parse_time(STARTS[plant], config.plant.timezone)
-    split = rows.split_history(config, next(iter(config.sensors)), readings, start, QUICK.origins)
-    return run.study(Inline(), split, QUICK, lambda done: None)
+    split = split_history(config, next(iter(config.sensors)), readings, start, QUICK.origins)
+    own = configured(split)
+    three = ("LSTM", "EMD-LSTM", PAPERS_CHOICE)
+    groups = {
+        PER_MODE: {name: variants.per_mode(own, QUICK)[name] for name in three},
+        SHARED: {name: variants.shared(own)[name] for name in three},
+        "comparisons": variants.comparisons(own, QUICK),
+        "ablations": {
+            name: each for name, each in variants.ablations(own).items() if name not in variants.BATCHES
+        },
+    }
+    done = {
+        recipe: evaluate(split, recipe)
+        for recipe in {each for group in groups.values() for each in group.values()}
+    }
+    given = {key: {name: done[recipe] for name, recipe in group.items()} for key, group in groups.items()}
+    whole = WholeSeries(Inline().submit, split, groups[PER_MODE]["LSTM"], SERIES)
+    filtered = FilteredFirst(Inline().submit, split, groups["ablations"][DE_LSTM])
+    return (
+        {key: tabulate(split, predictions) for key, predictions in given.items()},
+        whole.tables({key: given[key] for key in (PER_MODE, SHARED)})
+        | filtered.tables(given["ablations"][FILTERED]),
+    )
 
 
 def cells(scores, name):
@@ -48,17 +66,11 @@ def cells(scores, name):
 
 
 def main():
-    studies = [study(plant) for plant in STARTS]
-    for key, title in TABLES.items():
-        both = [each.tables[key] for each in studies]
-        hidden = () if key in ("configured", "fine_tuning") else (LAST_VALUE, MOVING_MEAN)
+    compared, protocols = zip(*map(study, STARTS), strict=True)
+    for key, first in compared[0].items():
         table(
-            [title, *(text for plant in STARTS for text in (f"{plant} MAE", "change, %", "within 0.25, %"))],
-            [
-                [name, *(cell for scores in both for cell in cells(scores, name))]
-                for name in both[0].rows
-                if name not in hidden
-            ],
+            [key, *(text for plant in STARTS for text in (f"{plant} MAE", "change, %", "within 0.25, %"))],
+            [[name, *(cell for each in compared for cell in cells(each[key], name))] for name in first.rows],
         )
         print()
     table(
@@ -66,17 +78,11 @@ def main():
         [
             [
                 f"{model}, {how}",
-                *(
-                    f"{each.tables[key].rows[name].mae:#.3g}"
-                    for each in studies
-                    for name in (model, LAST_VALUE)
-                ),
+                *(f"{each[key].rows[name].mae:#.3g}" for each in protocols for name in (model, LAST_VALUE)),
             ]
             for key, (model, how) in PROTOCOLS.items()
         ],
     )
-    thickener, washery = map(leak, studies)
-    print(f"\nThe ash paper's leak alone changes the MAE by {thickener} and {washery}.")
 
 
 if __name__ == "__main__":
