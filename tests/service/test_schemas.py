@@ -58,6 +58,16 @@ def test_every_answer_is_as_declared(trained, readings):
         served.push(rows(readings, 1440, 1480))
         assert [call for call in (*CHANGES, *reads, *UNDOING) if check(*call) != 200] == []
         assert (check("post", "/v1/sensors/{name}/accept"), check("post", "/v1/readings", {})) == (409, 422)
+        for start, end in (
+            ("2030-01-01", "2030-01-02"),
+            ("1980-01-01", "1980-01-02"),
+            ("2026-03-01", "2026-03-01T00:00:01"),
+        ):
+            for path in ("/v1/sensors/{name}/trend", "/v1/sensors/{name}/history"):
+                empty = served.http.get(
+                    path.format(name="ash"), params={"start": start, "end": end, "bins": 1}
+                )
+                conforms(api, path, "get", 200, empty.json())
         with Client(served.url, TOKEN) as client:
             assert "pin" in {event.kind for event in client.trend("ash").events}
             assert "lab" in client.rights().scopes
