@@ -13,7 +13,7 @@ from softgauge.simulator import Thickener, Washery
 from tests.closed_loop import Advised, run
 from tests.fault_campaign import faults_of, suffer
 
-PLANTS = ((31, 24, 14), (32, 33, 18), (33, 38, 22))
+PLANTS = ((34, 24, 14), (35, 33, 18), (36, 38, 22))
 """Seed, gain and dead time. None of them was used in designing the checks."""
 SETTLE = 240
 DOUBTS = {"inconsistent", "unanswered"}

@@ -30,6 +30,8 @@ from softgauge_models.state import State
 
 AGREED, AGREED_ROWS = 0.5, 30
 """A doubt ends after this many rows within this share of the allowance."""
+RELAPSE_ROWS = 1440
+"""Each doubt that ended within this many rows makes that four times as long, up to twice over."""
 TRUSTED = 1 / 3
 """All was last trusted when the residual was last within this share of the allowance."""
 REFIT_ROWS, MATURE_ROWS = 1440, 14_400
@@ -234,7 +236,7 @@ class Watch:
                 self._residual = residual
                 self._lean += (residual - self._lean) / RECENT_ROWS
                 if self.doubt:
-                    self._count_agreement(self.doubt, not reason and abs(residual) < AGREED * allowance)
+                    self._count_agreement(not reason and abs(residual) < AGREED * allowance)
                 elif reason or abs(residual) > allowance:
                     self._begin(reason or Reason.INCONSISTENT, stamp, rows, loop)
                 elif abs(residual) < TRUSTED * allowance and not self._leaps.waiting:
@@ -253,10 +255,11 @@ class Watch:
         deaf = aim and self._answers.unanswered(self._stamp, reading, residual, float(said.control[i]), aim)
         return Reason.INCONSISTENT if false_leap else Reason.UNANSWERED if deaf else None
 
-    def _count_agreement(self, doubt: Doubt, agrees: bool) -> None:
-        alive = doubt.reason != Reason.UNANSWERED or not self._answers.flat
-        self._agreed = self._agreed + 1 if agrees and alive else 0
-        if self._agreed >= AGREED_ROWS:
+    def _count_agreement(self, agrees: bool) -> None:
+        """A deaf meter agrees whenever the plant happens to pass its reading, so a flat one stays doubted."""
+        self._agreed = self._agreed + 1 if agrees else 0
+        relapses = sum(last > self._stamp - RELAPSE_ROWS for _, last in self._spans)
+        if self._agreed >= AGREED_ROWS * 4 ** min(relapses, 2) and not self._answers.flat:
             self._end(self._stamp, "The meter and the inputs agree again.")
 
     def _begin(self, reason: Reason, stamp: int, rows: BufferedRows, loop: Loop | None) -> None:
