@@ -33,6 +33,8 @@ CLEAR = 0.02
 """The least gain over the best simple forecast that counts as foresight."""
 SHORT = 5
 """The steps of a sensor for which no horizon is better than another."""
+FEW = 6
+"""A history that is too short for a trial keeps its candidates if they are no more than this."""
 _MINUTE = 60_000
 
 
@@ -93,7 +95,8 @@ def try_draft(draft: Draft, series: Mapping[str, Series], *, choose: bool) -> Ou
     replayed = min(max(len(fit) // 4, FEWEST_REPLAYED), MOST_REPLAYED, len(fit) // 2) + 1
     until = int(fit[-replayed]) if len(fit) else 0
     if len(rows.origins(until)) < FEWEST_ORIGINS:
-        draft.inputs = {} if choose else draft.inputs
+        kept = draft.inputs if not choose or len(draft.inputs) <= FEW else ()
+        draft.inputs = dict.fromkeys(kept, "not tried")
         draft.horizon = draft.horizon or SHORT * draft.period
         notes = ["The history is too short to try inputs or horizons on."]
     else:
