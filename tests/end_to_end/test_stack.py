@@ -19,6 +19,7 @@ from tests.support import program, wait_for
 pytestmark = [pytest.mark.full, pytest.mark.timeout(600)]
 
 READER = {"Authorization": f"Bearer {SECRETS['SOFTGAUGE_READ_TOKEN']}"}
+ONLY_IN_DOUBT = "softgauge_last_trusted_input"
 DASHBOARDS = {path.stem: json.loads(path.read_bytes()) for path in DEPLOY.glob("grafana/dashboards/*.json")}
 
 
@@ -64,6 +65,9 @@ def test_every_panels_query_finds_data(site, name):
     targets = [target for panel in DASHBOARDS[name]["panels"] for target in panel.get("targets", ())]
     assert len(targets) > 15
     for target in targets:
+        if ONLY_IN_DOUBT in target["expr"]:
+            assert not series(site, target, values)
+            continue
         found = wait_for(lambda target=target: series(site, target, values))
         assert set(re.findall(r"{{(\w+)}}", target["legendFormat"])) - {"tag"} <= found[0]["metric"].keys()
 

@@ -87,7 +87,7 @@ def push(plant, history, first, last):
 @pytest.fixture
 def doubting(trained):
     """A state folder whose meter has read 1.5 high for an hour."""
-    path = write_config(trained, more='fine_tune_every = "30d"\n')
+    path = write_config(trained, more='fine_tune_every = "30d"\n' + KNOWN_LOOP)
     with running(path) as plant:
         plant.cycle()
         assert push(plant, SOUND, 1440, AT).quality == "good"
@@ -102,6 +102,9 @@ def test_a_doubt_and_its_acceptance_outlive_restarts_and_are_in_the_audit_trail(
         client.push_history(lying()[AT + 60 : AT + 70])
         assert DOUBT in client.forecast("ash").reasons
         assert client.sensor("ash").meter_check["residual"] == pytest.approx(1.5, abs=0.4)
+        trusted = client.forecast("ash").last_trusted.value
+        metric = f'softgauge_last_trusted_input{{sensor="ash",input="density"}} {trusted}'
+        assert metric in service.http.get("/metrics").text
         client.accept("ash")
     with running(doubting) as plant:
         plant.cycle()
