@@ -91,7 +91,7 @@ class ForecastBatch:
                 strict=True,
             )
             members = {name: {"value": _tidy(said), "weight": _tidy(share)} for name, said, share in shares}
-        low, high = settings.limits(self.block.table[row : row + 1])[0].tolist()
+        low, high = settings.limits(self.block.table[row, None])[0].tolist()
         advice = None
         if settings.control and self.advice and not math.isnan(self.advice.value[row]):
             advice = Advice(
