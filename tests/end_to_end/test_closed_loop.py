@@ -95,7 +95,8 @@ def test_eight_hours_without_effect_wind_nothing_up(loop, fault):
 
 
 @pytest.mark.parametrize("believed", [True, False], ids=["the DCS controls on it", "only we read it"])
-def test_a_drifting_gauge_leaves_little_offset(loop, believed):
+def test_a_drifting_gauge_leaves_little_offset_until_it_is_doubted(loop, believed):
+    """In a day its error is worth 0.56 % ash, and could as well be the ash meter's."""
     start = loop.plant.minute
 
     def drift(readings):
@@ -105,9 +106,12 @@ def test_a_drifting_gauge_leaves_little_offset(loop, believed):
         else:
             readings["density"] += error
 
-    result = go(loop, 1440, drift)[720:]
-    assert result.rms < CALM
-    assert abs(result.error.mean()) < 0.05
+    result = go(loop, 1440, drift)
+    advised = result[np.isfinite(result.advice)][480:]
+    assert len(advised.error) > 240
+    assert advised.rms < CALM
+    assert abs(advised.error.mean()) < 0.05
+    assert "inconsistent:clean_ash" in loop.issued.forecast(-1).reasons
 
 
 def test_a_lost_density_gauge_withdraws_the_advice(loop):
