@@ -190,8 +190,9 @@ def test_live_scores_are_those_of_the_newest_matured_origins(run, rest):
         "within_tolerance": (np.abs(errors) <= 0.1).mean(),
         "drift": errors.mean(),
         "count": 720,
+        "skill_over_simple": np.nan,
     }
-    assert vars(run.ensemble.scores()) == pytest.approx(expected)
+    assert vars(run.ensemble.scores()) == pytest.approx(expected, nan_ok=True)
 
 
 def test_scores_are_unknown_until_a_forecast_has_matured():
