@@ -14,6 +14,8 @@ from tests.support import free_port, wait_for
 
 SECOND = '[sensors.later]\nmodel = "de-lstm"\ntarget = "ash"\nperiod = "500ms"\nhorizon = "5s"\n'
 SECOND += 'train_after = "1d"\n'
+SPARKPLUG = '[outputs.host]\nkind = "sparkplug"\nurl = "{broker}"\n'
+"""It is left out, since it must be born again when the sensors change."""
 
 
 @pytest.mark.full
@@ -27,9 +29,8 @@ def test_a_reload_keeps_every_connection_that_it_does_not_change(tmp_path):
         start_plant(dcs)
         scada, config = f"opc.tcp://127.0.0.1:{free_port()}", tmp_path / "plant.toml"
         urls = {"dcs": dcs.url, "loop": loop.url, "broker": broker.url, "scada": scada}
-        config.write_text(
-            CONFIG.format(http=free_port(), **urls).replace("network =", 'train_after = "1d"\nnetwork =')
-        )
+        text = CONFIG.replace(SPARKPLUG, "").format(http=free_port(), plc=free_port(), **urls)
+        config.write_text(text.replace("network =", 'train_after = "1d"\nnetwork ='))
         service = stack.enter_context(Served(config))
 
         def reload(old, new):
